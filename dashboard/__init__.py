@@ -1,0 +1,1 @@
+"""All HTTP: pages, the REST API and the agents' API."""

@@ -1,0 +1,1 @@
+"""The server's core. It knows nothing of HTTP."""

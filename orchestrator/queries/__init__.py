@@ -1,0 +1,1 @@
+"""Every read, bounded, shared by pages and API."""

@@ -1,0 +1,1 @@
+"""Every write, with its transaction."""

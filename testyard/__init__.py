@@ -1,0 +1,1 @@
+"""The command line, the launcher, the settings and the demo."""

@@ -1,0 +1,3 @@
+from testyard.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The lab node. It imports no Django and holds no database credentials."""

@@ -1,0 +1,61 @@
+"""A job as planned from the pipeline. The server stores it and hands it to an agent."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+DEFAULT_TIMEOUT_SECONDS = 90 * 60
+
+
+class Container(BaseModel):
+    image: str
+    volumes: list[str] = []
+    options: list[str] = []
+    """Arguments of `docker run`, already split into words."""
+    pull_policy: Literal["never", "missing", "always"] = "never"
+
+
+class IgnoredTest(BaseModel):
+    pattern: str
+    """A bare test name, a file, or a node id. Brackets are literal and `*` is a wildcard."""
+    reason: str = ""
+
+
+class CoverageSettings(BaseModel):
+    sources: list[str] = []
+    include: list[str] = []
+    omit: list[str] = []
+    python: str | None = None
+    required: bool = False
+
+
+class JobSpec(BaseModel):
+    name: str
+    pool: str | None = None
+    """None leaves the choice to the labels."""
+    labels: list[str] = []
+    cards: int | Literal["all"] = 0
+    needs: list[str] = []
+    priority: int = 0
+
+    checkout: bool = True
+    submodules: bool = True
+    container: Container | None = None
+    setup_script: str = ""
+    """A path in the repository, run by its own bash. It hands variables on by `$GITHUB_ENV`."""
+    setup: str = ""
+    run: str
+    env: dict[str, str] = {}
+    """Values may hold `{first_card}`, `{cards}`, `{port}` and `{workspace}`."""
+    secrets: list[str] | None = None
+    """Names of the project's secrets that the job gets. None means all of them."""
+    timeout_seconds: int = DEFAULT_TIMEOUT_SECONDS
+    silence_seconds: int | None = None
+
+    reports: list[str] = []
+    logs: list[str] = []
+    ignored_tests: list[IgnoredTest] = []
+    shards: int = 1
+    retries: int = 0
+    coverage: CoverageSettings | None = None
+    coverage_reports: list[str] = []

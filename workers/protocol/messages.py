@@ -1,0 +1,183 @@
+"""The bodies of the agents' HTTP API, and the names of their Celery tasks.
+
+Every route is under `API_PREFIX`, takes `Authorization: Bearer TOKEN` and can be repeated safely.
+
+    POST /enrol                                Enrolment -> Credentials   (an enrolment token)
+    POST /hello                                Hello -> Welcome           (from here, the node's)
+    POST /heartbeat                            Heartbeat -> Orders
+    POST /attempts/{id}/confirm                Claim -> Assignment
+    POST /attempts/{id}/pack                   PackRequest -> a thin git pack
+    PUT  /attempts/{id}/log?offset=N           bytes -> LogReceipt
+    PUT  /attempts/{id}/files?kind=K&name=N    bytes -> {}
+    POST /attempts/{id}/finish                 Finish -> {}
+
+An error is `{"error": {"code", "message"}}`. A 5xx is worth repeating; these are final:
+
+    401 unauthorized        the token is wrong or revoked
+    404 not_found           the attempt is not this node's
+    409 stale               the lease is over, or was confirmed by another start of the agent
+    409 superseded          another agent has said hello as this node
+    409 conflict            at enrolment: a node of this name is online
+    413 too_large           the file is over `MAX_FILE_BYTES`
+    426 protocol_mismatch   the two sides name different versions in `VERSION_HEADER`
+"""
+
+from enum import StrEnum
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field
+
+from workers.protocol.job import JobSpec
+
+VERSION = 1
+VERSION_HEADER = "Testyard-Protocol"
+API_PREFIX = "/agent/v1"
+
+RUN_TASK = "workers.run_attempt"
+"""Carries one argument, the attempt's id."""
+WAKE_TASK = "workers.wake"
+"""Asks for a heartbeat now, so that a cancellation does not wait for the next one."""
+
+PORTS_PER_LEASE = 100
+MAX_LOG_CHUNK_BYTES = 4 * 2**20
+MAX_FILE_BYTES = 512 * 2**20
+
+# No dots: they delimit the parts of a queue's name.
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$"
+Name = Annotated[str, Field(pattern=NAME_PATTERN)]
+ObjectId = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
+
+
+class Enrolment(BaseModel):
+    name: Name
+    pool: Name
+
+
+class Credentials(BaseModel):
+    node_token: str
+
+
+class CardStatus(BaseModel):
+    index: int = Field(ge=0, lt=1024)
+    model: str = ""
+    memory_total_mib: int | None = None
+    memory_used_mib: int | None = None
+    temperature_c: int | None = None
+    utilisation_percent: int | None = None
+    problem: str = ""
+    """Why the card must not be leased now: a fault, or a foreign process."""
+
+
+class Heartbeat(BaseModel):
+    boot_id: str = Field(min_length=1, max_length=64)
+    """Random for each start of the agent."""
+    attempts: list[int] = []
+    """Those held: from just before `confirm` until `finish` is answered. Only they are renewed."""
+    cards: list[CardStatus] = []
+    driver_version: str = ""
+    problem: str = ""
+    """Why the node must get no new job now: a full disk, a hung probe, a shutdown."""
+
+
+class Hello(Heartbeat):
+    """A running attempt of an earlier start is lost, unless `attempts` names it."""
+
+    pool: Name
+    labels: list[str] = []
+    hostname: str = ""
+    agent_version: str = ""
+    vendor: str = ""
+    simulated: bool = False
+    max_jobs: int = Field(ge=1, le=256)
+    port_base: int = Field(ge=1024, le=65535)
+    runs_images: bool = False
+    """Whether it takes jobs that name an image: it has an engine, or runs them on the host."""
+
+
+class Welcome(BaseModel):
+    name: str
+    queue: str
+    broker_url: str | None
+    """The node's consume-only Redis account. None: work arrives by heartbeat alone."""
+    heartbeat_seconds: float
+
+
+class Orders(BaseModel):
+    start: list[int] = []
+    """Leases that wait for `confirm`."""
+    cancel: list[int] = []
+    """End these, then send their logs, files and `finish` as usual."""
+    drop: list[int] = []
+    """Their leases are lost: end them and send nothing. No new job comes until they are gone."""
+
+
+class Claim(BaseModel):
+    boot_id: str = Field(min_length=1, max_length=64)
+
+
+class Source(BaseModel):
+    """The project's repository or one submodule, at one commit. Parents come first."""
+
+    path: str
+    """Relative to the workspace; empty for the project itself."""
+    cache_key: Annotated[str, Field(pattern=r"^[0-9a-f]{16,64}$")]
+    commit: ObjectId
+    tags: dict[str, ObjectId] = {}
+    """The nearest tag, for `git describe`. Its object is in the pack."""
+
+
+class Assignment(BaseModel):
+    attempt_id: int
+    attempt_number: int
+    run_id: int
+    project: str
+    ref: str
+    commit: str
+    pool: str
+    job: JobSpec
+    cards: list[int]
+    port: int
+    sources: list[Source]
+    secrets: dict[str, str] = {}
+    selection: dict[str, Any] | None = None
+    """Which tests to run. Only the pytest plugin reads it."""
+
+
+class PackRequest(BaseModel):
+    source: int = Field(ge=0)
+    """A position in `Assignment.sources`."""
+    have: list[ObjectId] = Field(default=[], max_length=256)
+
+
+class LogReceipt(BaseModel):
+    size: int
+    """How much the server holds. The next chunk starts here, whatever was sent."""
+
+
+class FileKind(StrEnum):
+    PYTEST_STREAM = "pytest_stream"
+    JUNIT = "junit"
+    SIDE_LOG = "side_log"
+
+
+class Ending(StrEnum):
+    EXITED = "exited"
+    TIMED_OUT = "timed_out"
+    CANCELLED = "cancelled"
+    NODE_FAULT = "node_fault"
+    """The node, not the job: a failed checkout, a bad card, a stopped agent. Worth a retry."""
+    REFUSED = "refused"
+    """The node's settings forbid what the job asks for. Another node may allow it."""
+
+
+class Finish(BaseModel):
+    ending: Ending
+    exit_code: int | None = None
+    """Negative for a signal."""
+    detail: str = ""
+    """One sentence for people, when the exit code does not say it all."""
+    log_size: int = Field(ge=0)
+    report_problems: list[str] = []
+    """Reports that were asked for and not sent, each with its cause. They keep the job red."""
+    image: str = ""
+    """The image that really ran, with its id."""
