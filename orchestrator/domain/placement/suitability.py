@@ -1,0 +1,89 @@
+"""Which nodes could take a request if they were idle, and why none could."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+
+from orchestrator.domain.placement.groups import Group, aligned_groups
+from orchestrator.domain.placement.reasons import card_count, label_list, scope
+from orchestrator.domain.placement.records import NodeState, Request
+
+
+@dataclass(frozen=True)
+class Suitability:
+    nodes: Sequence[NodeState] = field(default=())
+    never: str | None = None
+    """Set exactly when there are no nodes."""
+
+
+def why_never(request: Request, nodes: Sequence[NodeState]) -> str | None:
+    """Why no node could take the request even when idle and healthy. None if one could."""
+    return suitability(request, nodes).never
+
+
+def suitability(request: Request, nodes: Sequence[NodeState]) -> Suitability:
+    in_pool = [node for node in nodes if request.pool in (None, node.pool)]
+    if not in_pool:
+        return Suitability(never=_no_nodes(request.pool, nodes))
+
+    labelled = [node for node in in_pool if request.labels <= node.labels]
+    if not labelled:
+        return Suitability(never=_no_labels(request, in_pool))
+
+    large_enough = [node for node in labelled if aligned_groups(node.cards, request.cards)]
+    if not large_enough:
+        return Suitability(never=_too_few_cards(request, labelled))
+    if request.cards is None:
+        # Whoever asks for all cards wants some, unless no matching node has any.
+        large_enough = [node for node in large_enough if node.cards] or large_enough
+
+    equipped = [node for node in large_enough if node.runs_images or not request.needs_image]
+    if not equipped:
+        return Suitability(
+            never=f"It names an image, but no suitable node{scope(request)} has a container "
+            "engine (Docker or Podman)."
+        )
+    return Suitability(equipped)
+
+
+def usable_groups(node: NodeState, size: int | None) -> Sequence[Group]:
+    """The groups that the node could lease once its jobs end."""
+    if node.unavailable or node.max_jobs < 1:
+        return ()
+    groups = aligned_groups(node.cards, size)
+    if not node.unusable:
+        return groups
+    return [group for group in groups if node.unusable.keys().isdisjoint(group)]
+
+
+def _no_nodes(pool: str | None, nodes: Sequence[NodeState]) -> str:
+    if pool is None:
+        return "No node is enrolled yet."
+    return f"Pool {pool} has no nodes.{_did_you_mean(pool, {node.pool for node in nodes})}"
+
+
+def _no_labels(request: Request, nodes: Sequence[NodeState]) -> str:
+    where = f" in pool {request.pool}" if request.pool else ""
+    carried = frozenset[str]().union(*(node.labels for node in nodes))
+    missing = request.labels - carried
+    if not missing:
+        return f"No single node{where} carries all of {label_list(request.labels)}."
+    hint = _did_you_mean(min(missing), carried - request.labels) if len(missing) == 1 else ""
+    return f"No node{where} carries {label_list(missing)}.{hint}"
+
+
+def _too_few_cards(request: Request, nodes: Sequence[NodeState]) -> str:
+    wanted = request.cards or 0
+    most = max(len(node.cards) for node in nodes)
+    start = f"It needs {card_count(wanted)}, but"
+    if most == 0:
+        return f"{start} no node{scope(request)} has any."
+    if most < wanted:
+        return f"{start} the largest node{scope(request)} has {most}."
+    return f"{start} no node{scope(request)} has that many in one aligned group."
+
+
+def _did_you_mean(name: str, known: Collection[str]) -> str:
+    by_folded = {each.casefold(): each for each in sorted(known)}
+    matches = get_close_matches(name.casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[matches[0]]}?" if matches else ""

@@ -1,0 +1,37 @@
+"""How a mistake in a file is reported."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+QUOTED_AT_MOST = 80
+
+
+class PipelineError(Exception):
+    """One line that names the file, the line and the key."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(message))
+
+
+def printable(text: str) -> str:
+    """Escape what would break the line, drive a terminal or be refused by the database."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= QUOTED_AT_MOST else f"{text[:QUOTED_AT_MOST]}..."
+
+
+def quoted(text: str) -> str:
+    return f"'{shortened(text)}'"
+
+
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    by_folded = {each.casefold(): each for each in known}
+    matches = get_close_matches(word.casefold(), by_folded, n=1)
+    return by_folded[matches[0]] if matches else None
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    match = nearest(word, known)
+    return f" Did you mean {quoted(match)}?" if match else ""

@@ -1,0 +1,201 @@
+"""The keys of `.testyard.yml`. Their docstrings are the schema's descriptions."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, PlainValidator, WithJsonSchema, model_validator
+
+from orchestrator.parsers.pipeline.validation import Section
+from orchestrator.parsers.pipeline.values import (
+    ONE_OR_MANY,
+    AnyText,
+    Cards,
+    Command,
+    Duration,
+    Environment,
+    Image,
+    JobName,
+    Label,
+    Options,
+    PoolName,
+    PullPolicy,
+    Retries,
+    Script,
+    Submodules,
+    Switch,
+    Text,
+    VariableName,
+    Volume,
+    WorkspacePath,
+    describe,
+    whole_number,
+)
+from workers.protocol.job import DEFAULT_TIMEOUT_SECONDS
+
+EXTENSION_PREFIX = "x-"
+"""Top-level keys that start so are not read: they are a place for YAML anchors."""
+
+
+def _percentage(value: object) -> float:
+    try:
+        number = float(str(value).removesuffix("%"))
+    except ValueError:
+        number = -1
+    if not 0 <= number <= 100:
+        raise ValueError(f"expected a percentage from 0 to 100, not {describe(value)}")
+    return number
+
+
+Percentage = Annotated[
+    float,
+    PlainValidator(_percentage),
+    WithJsonSchema(
+        {
+            "type": ["number", "string"],
+            "pattern": r"^(100|[0-9]{1,2}(\.[0-9]+)?)%?$",
+            "minimum": 0,
+            "maximum": 100,
+        }
+    ),
+]
+Paths = Annotated[list[WorkspacePath], ONE_OR_MANY]
+Texts = Annotated[list[Text], ONE_OR_MANY]
+
+
+class ContainerSection(Section):
+    shorthand = "image"
+
+    image: Image
+    """The image to run in."""
+    volumes: Annotated[list[Volume], ONE_OR_MANY] = []
+    """Mounts, as for `docker run --volume`."""
+    options: Options = []
+    """Further arguments of `docker run`."""
+    pull_policy: PullPolicy = "never"
+    """When to pull the image. By default never: images are preloaded."""
+
+
+class IgnoredTestSection(Section):
+    shorthand = "test"
+
+    test: Text
+    """A bare test name, a file or a node id. `*` is a wildcard; brackets are literal."""
+    reason: AnyText = ""
+    """Why it is not run."""
+
+
+class JobSection(Section):
+    mistaken_keys = {
+        "script": "run",
+        "steps": "run",
+        "command": "run",
+        "commands": "run",
+        "before_script": "setup",
+        "install": "setup",
+        "runs-on": "pools",
+        "tags": "labels",
+        "depends_on": "needs",
+        "dependencies": "needs",
+        "environment": "env",
+        "variables": "env",
+        "gpus": "cards",
+        "devices": "cards",
+        "parallel": "shards",
+        "artifacts": "logs",
+        "volumes": "container",
+        "options": "container",
+        "pull_policy": "container",
+    }
+
+    pools: Annotated[list[PoolName], Field(min_length=1), ONE_OR_MANY] | None = None
+    """The job runs once on each. Without it, once on any pool that fits."""
+    labels: Annotated[list[Label], ONE_OR_MANY] = []
+    """The node must carry all of them."""
+    cards: Cards = 0
+    """How many cards to lease, or "all" for the whole node."""
+    needs: Annotated[list[JobName], ONE_OR_MANY] = []
+    """Jobs that must pass first, on every pool."""
+    priority: Annotated[int, whole_number(-100, 100)] = 0
+    """Higher goes first. One point equals 30 minutes of waiting."""
+    checkout: Switch = True
+    """Whether to check the commit out."""
+    submodules: Submodules = True
+    """Whether the checkout includes submodules."""
+    image: Image | None = None
+    """Short for `container: {image: ...}`."""
+    container: ContainerSection | None = None
+    """Run in a container."""
+    setup: Script = ""
+    """Commands that bash runs before `run`."""
+    run: Command
+    """Commands for bash: text, or a list of lines."""
+    env: Environment = {}
+    """Variables. Values may hold {first_card}, {cards}, {port} and {workspace}."""
+    secrets: Annotated[list[VariableName], ONE_OR_MANY] | None = None
+    """The project's secrets that the job gets. Without it, all of them."""
+    timeout: Duration = DEFAULT_TIMEOUT_SECONDS
+    """Such as 90m, 1h30m or 45s. A bare number is seconds."""
+    silence_timeout: Duration | None = None
+    """End the job when it prints nothing for this long."""
+    reports: Paths = []
+    """JUnit XML files, as globs. Not needed for pytest."""
+    logs: Paths = []
+    """Further log files to keep, as globs."""
+    coverage_reports: Paths = []
+    """Coverage files, as globs."""
+    ignored_tests: Annotated[list[IgnoredTestSection], ONE_OR_MANY] = []
+    """Tests to deselect."""
+    shards: Annotated[int, whole_number(1, 256)] = 1
+    """Into how many parts to split the job's tests."""
+    retries: Retries = 0
+    """How often to try again after a failure."""
+
+    @model_validator(mode="after")
+    def _one_image(self) -> Self:
+        if self.image and self.container:
+            raise ValueError("has both 'image' and 'container'. Move the image into 'container'")
+        return self
+
+
+class ImportSection(Section):
+    shorthand = "path"
+    mistaken_keys = {"file": "path", "glob": "path"}
+
+    path: WorkspacePath
+    """A hardware config, or a glob."""
+    pool: PoolName | None = None
+    """Where its jobs run. Without it, on nodes that carry its `runner_labels`."""
+
+
+class CoverageSection(Section):
+    sources: Texts = []
+    """Packages or folders to measure."""
+    include: Texts = []
+    """Only these files are reported."""
+    omit: Texts = []
+    """These files are not reported."""
+    python: Text | None = None
+    """The interpreter that has coverage installed."""
+    required: Switch = False
+    """Whether missing coverage data fails the job."""
+    patch_target: Percentage | None = None
+    """The percentage of changed lines that should be covered."""
+
+
+class PipelineFile(Section):
+    mistaken_keys = {"include": "import"}
+
+    imports: Annotated[list[ImportSection], ONE_OR_MANY] = Field(default=[], alias="import")
+    """Hardware configs to read as they are."""
+    jobs: dict[JobName, JobSection] = Field(
+        default={}, json_schema_extra={"additionalProperties": False}
+    )
+    """The jobs, by name."""
+    coverage: CoverageSection | None = None
+    """What to measure in this file's jobs."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_extensions(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        return {key: item for key, item in data.items() if not key.startswith(EXTENSION_PREFIX)}

@@ -1,0 +1,83 @@
+"""Reads a pipeline from a commit, or one file by itself."""
+
+import posixpath
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any
+
+from orchestrator.parsers.pipeline.document import Document, Null, from_json
+from orchestrator.parsers.pipeline.errors import PipelineError, nearest
+from orchestrator.parsers.pipeline.file_jobs import file_jobs
+from orchestrator.parsers.pipeline.file_model import PipelineFile
+from orchestrator.parsers.pipeline.hardware import hardware_jobs
+from orchestrator.parsers.pipeline.hardware_kinds import has_hardware_keys
+from orchestrator.parsers.pipeline.imports import imported_files
+from orchestrator.parsers.pipeline.plan import Entry, Pipeline, in_order, within_limits
+from orchestrator.parsers.pipeline.tree import Tree
+from orchestrator.parsers.pipeline.validation import validate
+from orchestrator.parsers.pipeline.yaml_reader import read_yaml
+
+PIPELINE_FILE = ".testyard.yml"
+MAX_WARNINGS = 100
+
+_MISNAMED = (".testyard.yaml", "testyard.yml", "testyard.yaml")
+_PIPELINE_KEYS = ("jobs", "import")
+_NO_COVERAGE_YET = "Coverage settings are read, but coverage is not collected yet."
+
+
+def load_pipeline(tree: Tree, inline_jobs: dict[str, Any] | None = None) -> Pipeline:
+    """The jobs of a commit. `inline_jobs` replaces the file's `jobs`, and makes it optional."""
+    content = tree.read(PIPELINE_FILE)
+    if content is None and inline_jobs is None:
+        found = next((name for name in _MISNAMED if tree.read(name) is not None), None)
+        hint = f" Rename {found}." if found else ""
+        raise PipelineError(f"{PIPELINE_FILE}: this commit has no such file.{hint}")
+    document = read_yaml(PIPELINE_FILE, content or b"")
+    inline = None if inline_jobs is None else from_json("request", {"jobs": inline_jobs})
+    return _load(document, tree, inline)
+
+
+def load_file(name: str, content: bytes, tree: Tree) -> Pipeline:
+    """A pipeline file or a hardware config, whichever it is. `tree` serves its imports."""
+    document = read_yaml(name, content)
+    if _is_pipeline_file(document):
+        return _load(document, tree, None)
+    return _assemble(hardware_jobs(document, None), [document])
+
+
+def _is_pipeline_file(document: Document) -> bool:
+    keys = set(document.data) if isinstance(document.data, dict) else set()
+    if keys.intersection(_PIPELINE_KEYS):
+        return True
+    if has_hardware_keys(keys):
+        return False
+    named_so = posixpath.basename(document.name) == PIPELINE_FILE
+    return named_so or any(nearest(key, _PIPELINE_KEYS) for key in keys)
+
+
+def _load(document: Document, tree: Tree, inline: Document | None) -> Pipeline:
+    if inline and isinstance(document.data, dict):
+        document.data["jobs"] = Null()
+    file = validate(PipelineFile, document)
+    jobs = validate(PipelineFile, inline).jobs if inline else file.jobs
+    imported = imported_files(document, file.imports, tree)
+    source = inline or document
+    entries = chain(
+        file_jobs(source, jobs, file.coverage),
+        *(hardware_jobs(config, pool) for config, pool in imported),
+    )
+    pipeline = _assemble(entries, [document, source, *(config for config, _ in imported)])
+    if not pipeline.jobs:
+        source.warn((), "defines no jobs.")
+        pipeline.warnings.append(source.warnings[-1])
+    return pipeline
+
+
+def _assemble(entries: Iterable[Entry], documents: list[Document]) -> Pipeline:
+    jobs = in_order(within_limits(entries))
+    warnings = list(dict.fromkeys(chain.from_iterable(each.warnings for each in documents)))
+    if len(warnings) > MAX_WARNINGS:
+        warnings[MAX_WARNINGS:] = [f"{len(warnings) - MAX_WARNINGS} more warnings are not shown."]
+    if any(job.coverage or job.coverage_reports for job in jobs):
+        warnings.append(_NO_COVERAGE_YET)
+    return Pipeline(jobs, warnings)
