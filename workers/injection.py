@@ -1,0 +1,79 @@
+"""Puts the pytest plugin where an unedited job script will load it."""
+
+import json
+import shlex
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from workers.protocol.job import IgnoredTest
+
+_PLUGIN = Path(__file__).parent / "pytest_plugin"
+
+# The job may be another user: it must read everything, and create files where it reports.
+_READABLE_FILE, _READABLE_FOLDER, _WRITABLE_FOLDER = 0o644, 0o755, 0o1777
+
+_PRELUDE = """\
+export TESTYARD_PYTEST_PATH={python}
+export TESTYARD_PYTEST_WORKSPACE="$PWD"
+export PYTHONPATH="$TESTYARD_PYTEST_PATH${{PYTHONPATH:+:$PYTHONPATH}}"
+case "${{BASH_ENV-}}" in
+    */testyard_bash_env.bash) ;;
+    *) export TESTYARD_PYTEST_BASH_ENV="${{BASH_ENV-}}" ;;
+esac
+export BASH_ENV={bash_env}
+if [ -n "${{BASH_VERSION-}}" ] && [ -r {keep_path} ]; then . {keep_path}; fi
+"""
+
+
+@dataclass(frozen=True)
+class Injection:
+    shell_prelude: str
+    """POSIX shell code to run in the workspace, before the job's own commands."""
+    streams_dir: Path
+    """Gains one file for each pytest call and rank."""
+
+
+def prepare(
+    folder: Path,
+    *,
+    visible_as: PurePosixPath,
+    ignored_tests: list[IgnoredTest],
+    selection: dict[str, Any] | None,
+) -> Injection:
+    """Fill `folder`, which the job sees at `visible_as`."""
+    python = folder / "python"
+    package = python / "testyard_pytest"
+    # The caches are made here so that they are the agent's to delete after a job run as root.
+    for path in (folder, python, python / "__pycache__", package, package / "__pycache__"):
+        _make_folder(path, _READABLE_FOLDER)
+    for path in (folder / "streams", folder / "calls"):
+        _make_folder(path, _WRITABLE_FOLDER)
+
+    for source in _PLUGIN.glob("*.py"):
+        _write(package / source.name, source.read_bytes())
+    for name, home in (
+        ("sitecustomize.py", python),
+        ("testyard_bash_env.bash", folder),
+        ("keep_path.bash", folder),
+    ):
+        _write(home / name, (_PLUGIN / "startup" / name).read_bytes())
+    settings = {"ignored_tests": [test.pattern for test in ignored_tests], "selection": selection}
+    _write(folder / "settings.json", json.dumps(settings).encode())
+
+    prelude = _PRELUDE.format(
+        python=shlex.quote(str(visible_as / "python")),
+        bash_env=shlex.quote(str(visible_as / "testyard_bash_env.bash")),
+        keep_path=shlex.quote(str(visible_as / "keep_path.bash")),
+    )
+    return Injection(shell_prelude=prelude, streams_dir=folder / "streams")
+
+
+def _make_folder(path: Path, mode: int) -> None:
+    path.mkdir(parents=True, exist_ok=True)
+    path.chmod(mode)
+
+
+def _write(path: Path, content: bytes) -> None:
+    path.write_bytes(content)
+    path.chmod(_READABLE_FILE)

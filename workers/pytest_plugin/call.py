@@ -1,0 +1,128 @@
+"""One pytest call from its arguments to its exit status."""
+
+from __future__ import annotations
+
+import os
+import platform
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pluggy import HookimplMarker
+
+from .choosing import Choice
+from .identity import identify
+from .ignoring import IgnoredTests
+from .job import Job
+from .names import Names
+from .packages import installed_packages
+from .recorder import MAX_MESSAGE, Recorder
+from .selector import Selector
+from .stream import VERSION, Stream
+
+if TYPE_CHECKING:
+    import pytest
+
+hookimpl = HookimplMarker("pytest")
+
+OK, TESTS_FAILED, NO_TESTS_COLLECTED = 0, 1, 5
+XDIST_KEY = "testyard"
+# With any of these, pytest describes tests and runs none.
+LISTING_OPTIONS = (
+    "collectonly",
+    "help",
+    "version",
+    "markers",
+    "showfixtures",
+    "show_fixtures_per_test",
+    "setuponly",
+    "setupplan",
+    "cacheshow",
+)
+
+
+class Call:
+    def __init__(self, job: Job, directory: Path, arguments: list[str]) -> None:
+        self._job = job
+        self._identity = identify(job, directory, arguments)
+        # Process ids repeat across containers.
+        self._stream = Stream(job.folder / "streams" / f"{time.time_ns()}-{_nonce()}.jsonl")
+        self._names = Names(job.workspace)
+        self._recorder = Recorder(self._stream, self._names)
+        self._selector: Selector | None = None
+        self._workers_left_out = False
+        self._only_ignored = False
+        self._stream.write(
+            "call",
+            {
+                "version": VERSION,
+                **vars(self._identity),
+                "arguments": " ".join(arguments)[:MAX_MESSAGE],
+                "python": platform.python_version(),
+            },
+        )
+
+    def attach(self, config: pytest.Config) -> None:
+        listing = any(getattr(config.option, option, False) for option in LISTING_OPTIONS)
+        junit_prefix = getattr(config.option, "junitprefix", None) or ""
+        self._stream.write("options", {"listing": listing, "junit_prefix": junit_prefix})
+        # A script may count or loop over what it lists, so a listing is the same in every attempt.
+        selection = {} if listing else self._job.selection
+        choice = _choice(self._job, selection, self._identity.key, self._identity.occurrence)
+        self._only_ignored = choice.only_ignored
+        self._selector = Selector(choice, self._names, self._stream)
+        config.pluginmanager.register(self._selector, "testyard-selector")
+        if not listing:
+            self._stream.write("packages", installed_packages())
+            config.pluginmanager.register(self._recorder, "testyard-recorder")
+            config.pluginmanager.register(self, "testyard-call")
+
+    @hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput[XDIST_KEY] = {
+            "key": self._identity.key,
+            "occurrence": self._identity.occurrence,
+            # All workers collect the same tests, so one account of them is enough.
+            "stream": str(self._stream.path) if node.gateway.id == "gw0" else "",
+        }
+
+    @hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        if getattr(node, "workeroutput", {}).get(XDIST_KEY):
+            self._workers_left_out = True
+
+    def finish(self, status: int, cause: str = "") -> int:
+        """Record the end, and return the status that the script should see."""
+        left_out = self._workers_left_out or (self._selector and self._selector.left_out)
+        if status == NO_TESTS_COLLECTED and left_out:
+            status = OK
+        self._stream.write("end", status, (cause or self._recorder.interruption)[:MAX_MESSAGE])
+        self._stream.close()
+        # Ignored tests are expected to fail, and `set -e` would leave the later ones untried.
+        return OK if status == TESTS_FAILED and self._only_ignored else status
+
+
+def attach_to_worker(job: Job, config: Any) -> None:
+    """Select in an xdist worker as its controller's call would."""
+    call = config.workerinput[XDIST_KEY]
+    stream = Stream(Path(call["stream"])) if call["stream"] else None
+    choice = _choice(job, job.selection, call["key"], call["occurrence"])
+    selector = Selector(choice, Names(job.workspace), stream)
+    config.pluginmanager.register(selector, "testyard-selector")
+    config.pluginmanager.register(_WorkerOutput(selector), "testyard-worker")
+
+
+class _WorkerOutput:
+    def __init__(self, selector: Selector) -> None:
+        self._selector = selector
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        session.config.workeroutput[XDIST_KEY] = bool(self._selector.left_out)
+
+
+def _choice(job: Job, selection: dict[str, Any], key: str, occurrence: int) -> Choice:
+    return Choice(IgnoredTests(job.ignored_tests), selection, key, occurrence)
+
+
+def _nonce() -> str:
+    return os.urandom(4).hex()

@@ -1,0 +1,30 @@
+"""What the agent prepared for this job, found beside the plugin's own copy."""
+
+from __future__ import annotations
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+FOLDER = Path(__file__).absolute().parents[2]
+
+
+@dataclass(frozen=True)
+class Job:
+    folder: Path
+    workspace: Path | None
+    ignored_tests: list[str]
+    selection: dict[str, Any]
+
+
+def load_job() -> Job:
+    settings = json.loads((FOLDER / "settings.json").read_text(encoding="utf-8"))
+    workspace = os.environ.get("TESTYARD_PYTEST_WORKSPACE")
+    return Job(
+        folder=FOLDER,
+        workspace=Path(workspace) if workspace else None,
+        ignored_tests=settings["ignored_tests"],
+        selection=settings["selection"] or {},
+    )

@@ -1,0 +1,122 @@
+"""The hooks that turn pytest's reports into events. Under xdist they run in the controller."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Sequence
+
+from pluggy import HookimplMarker
+
+from .names import Names
+from .stream import Stream
+
+if TYPE_CHECKING:
+    import pytest
+
+hookimpl = HookimplMarker("pytest")
+
+MAX_MESSAGE = 2_000
+MAX_TRACEBACK = 24_000
+MAX_CAPTURED = 2_000
+MAX_SECTIONS = 3
+# What pytest-rerunfailures and pytest-retry call a try that will be repeated.
+RETRIED = ("rerun", "retried")
+
+
+class Recorder:
+    def __init__(self, stream: Stream, names: Names) -> None:
+        self._stream = stream
+        self._names = names
+        self._seconds: dict[str, float] = {}
+        self._passed: set[str] = set()
+        self._aliases: dict[str, str] = {}
+        self.interruption = ""
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._stream.write("uncollected", report.nodeid, "error", *_failure(report))
+        elif report.skipped:
+            self._stream.write("uncollected", report.nodeid, "skipped", _skip_reason(report), "")
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._stream.write("planned", len(session.items))
+
+    @hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
+        self._stream.write("planned", len(ids))
+
+    @hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> None:
+        """Reports carry only the node id, so note which file is meant where two share one."""
+        file = self._names.file(item.path, item.nodeid)
+        if self._names.shares_its_id(file):
+            self._aliases[item.nodeid] = f"{file.name}::{item.nodeid.partition('::')[2]}"
+        elif self._aliases:
+            self._aliases.pop(item.nodeid, None)
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._stream.write("start", self._aliases.get(nodeid, nodeid))
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        test = self._aliases.get(report.nodeid, report.nodeid)
+        if hasattr(report, "context") and type(report).__name__.lower() == "subtestreport":
+            # The parent may still report a pass, and its duration includes the subtest's.
+            if report.failed:
+                self._stream.write("outcome", test, "failed", *_failure(report))
+            return
+        self._seconds[test] = self._seconds.get(test, 0.0) + getattr(report, "duration", 0.0)
+        if report.outcome in RETRIED:
+            self._passed.discard(test)
+            self._stream.write("outcome", test, "retried", *_failure(report))
+            return
+        if report.failed:
+            outcome = "failed" if report.when == "call" else "error"
+            self._stream.write("outcome", test, outcome, *_failure(report))
+        elif report.skipped:
+            outcome = "xfailed" if hasattr(report, "wasxfail") else "skipped"
+            self._stream.write("outcome", test, outcome, _skip_reason(report), "")
+        elif report.when == "call":
+            self._passed.add(test)
+        # A crashed xdist worker's report has the phase "???", and no teardown follows it.
+        if report.when not in ("setup", "call"):
+            self._stream.write("done", test, self._seconds.pop(test), test in self._passed)
+            self._passed.discard(test)
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self.interruption = str(excinfo.value)[:MAX_MESSAGE] or excinfo.typename
+
+    def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self.interruption = excinfo.exconly()[:MAX_MESSAGE]
+
+
+def _skip_reason(report: pytest.TestReport | pytest.CollectReport) -> str:
+    if hasattr(report, "wasxfail"):
+        return f"Expected failure: {report.wasxfail}".rstrip(": ")[:MAX_MESSAGE]
+    reason = report.longrepr[-1] if isinstance(report.longrepr, (tuple, list)) else report.longrepr
+    return str(reason).replace("Skipped: ", "", 1)[:MAX_MESSAGE]
+
+
+def _failure(report: pytest.TestReport | pytest.CollectReport) -> tuple[str, str]:
+    """The message, and the traceback followed by the end of what the test printed."""
+    try:
+        text = report.longreprtext
+        crash = getattr(report.longrepr, "reprcrash", None)
+        message = str(crash.message) if crash is not None else _telling_line(text)
+        parts = [_both_ends(text, MAX_TRACEBACK)]
+        for title, captured in report.sections[-MAX_SECTIONS:]:
+            parts.append(f"--- {title} ---\n{captured[-MAX_CAPTURED:]}")
+        return message[:MAX_MESSAGE], "\n".join(parts)
+    except Exception as error:
+        # Other plugins make their own kinds of report, and the failure must still be recorded.
+        return f"The failure could not be described: {error!r}", ""
+
+
+def _telling_line(text: str) -> str:
+    lines = text.strip().splitlines() or [""]
+    marked = [line[1:].strip() for line in lines if line.startswith("E ")]
+    return marked[-1] if marked else lines[0]
+
+
+def _both_ends(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit // 4]}\n[...]\n{text[-(limit - limit // 4) :]}"

@@ -1,0 +1,27 @@
+"""Runs at the start of each of the job's Pythons, then hands over to the one that it shadows.
+
+Any interpreter may meet this file, 2.7 included, so it has no functions and no new syntax.
+"""
+
+import os
+import sys
+
+_here = os.path.dirname(os.path.abspath(__file__))  # noqa: PTH100, PTH120
+_self = sys.modules.pop("sitecustomize")
+
+try:  # noqa: SIM105
+    if sys.version_info >= (3, 8):  # noqa: UP036
+        __import__("testyard_pytest.loader", fromlist=["install"]).install()
+except Exception:
+    pass
+
+sys.path[:] = [_entry for _entry in sys.path if os.path.abspath(_entry) != _here]  # noqa: PTH100
+
+try:
+    __import__("sitecustomize")
+except ImportError as _error:
+    if getattr(_error, "name", "sitecustomize") != "sitecustomize":
+        raise
+finally:
+    # The import that is running this file expects to find a module under the name.
+    sys.modules.setdefault("sitecustomize", _self)

@@ -1,0 +1,49 @@
+"""One pytest call's events, a JSON array to a line, on disk the moment that they happen."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+from json import JSONEncoder
+
+# Bound now, because tests patch `os.write` and `json.dumps`.
+from os import write as write_bytes
+from pathlib import Path
+
+VERSION = 1
+
+_encode = JSONEncoder(separators=(",", ":"), default=str).encode
+
+
+class Stream:
+    """Never raises. After one failed write it stops, so that a stream has no gaps."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._descriptor: int | None = None
+        try:
+            self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
+        except OSError as error:
+            sys.stderr.write(f"testyard: this pytest call is not recorded: {error}\n")
+            return
+        # The agent may be another user, and the job's umask may shut it out.
+        with contextlib.suppress(OSError):
+            os.fchmod(self._descriptor, 0o644)
+
+    def write(self, *event: object) -> None:
+        if self._descriptor is None:
+            return
+        line = (_encode(event) + "\n").encode("ascii")
+        try:
+            whole = write_bytes(self._descriptor, line) == len(line)
+        except OSError:
+            whole = False
+        if not whole:
+            self.close()
+
+    def close(self) -> None:
+        if self._descriptor is not None:
+            with contextlib.suppress(OSError):
+                os.close(self._descriptor)
+            self._descriptor = None
