@@ -1,7 +1,7 @@
 """What became of each test in one attempt."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 
@@ -60,3 +60,48 @@ def count(results: Iterable[TestResult]) -> Counts:
         skipped=seen[TestOutcome.SKIPPED],
         flaky=flaky,
     )
+
+
+@dataclass(frozen=True)
+class PytestCall:
+    """One rank of one pytest call: what a later attempt needs to know to leave tests out."""
+
+    key: str
+    """The same for the same command in another attempt."""
+    occurrence: int
+    """Which of the script's calls with this key it was, from 1. Zero if that is unknown."""
+    rank: int = 0
+    ranks: int = 1
+    complete: bool = True
+    """It ran every test that it had selected."""
+    collection_failed: bool = False
+    passed: frozenset[str] = frozenset()
+    """Expected failures included: they ran, and did as they should."""
+    skipped: frozenset[str] = frozenset()
+    failed: frozenset[str] = frozenset()
+
+
+@dataclass
+class AttemptReport:
+    """All that an attempt's streams and JUnit files say."""
+
+    results: list[TestResult] = field(default_factory=list)
+    """One for each name."""
+    problems: list[str] = field(default_factory=list)
+    """Sentences, any of which keeps the job from being green."""
+    notes: list[str] = field(default_factory=list)
+    """Sentences worth showing that do not."""
+    ran_pytest: bool = False
+    expects_tests: bool = False
+    """Whether it is a fault for `results` to be empty."""
+    only_tests_failed: bool = False
+    """pytest ran, every call ran to its end, and nothing but failed tests made one fail."""
+    packages: dict[str, str] = field(default_factory=dict)
+    python_version: str = ""
+    deselected_as_ignored: int = 0
+    """An ignored file or directory counts as one, since it is never imported."""
+    damaged_files: dict[str, str] = field(default_factory=dict)
+    """Why each file could not be read, by its name. `problems` says the same in sentences."""
+    calls: list[PytestCall] = field(default_factory=list)
+    junit_only_failures: int = 0
+    """Failures that the plugin did not see, and so cannot select."""

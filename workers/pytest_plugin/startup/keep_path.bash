@@ -5,18 +5,24 @@
 # `which python` and `command -v pytest` say, and scripts rely on both.
 # Nothing here may fail, print, fork or use `=~`, which would clobber BASH_REMATCH.
 
+# Not `export NAME=VALUE`, which would make the value in `PYTHONPATH=src some_function` last.
+__testyard_set() {
+    [[ ${PYTHONPATH+set} ]] || export PYTHONPATH
+    printf -v PYTHONPATH %s "$1" || :
+}
+
 __testyard_hide() {
     local rest=":${PYTHONPATH-}:"
     [[ $rest == *":$TESTYARD_PYTEST_PATH:"* ]] || return 0
     rest=${rest//":$TESTYARD_PYTEST_PATH:"/:}
     rest=${rest#:}
-    export PYTHONPATH="${rest%:}" || :
+    __testyard_set "${rest%:}"
 }
 
 __testyard_show() {
     if [[ ${PYTHONPATH-}: != "$TESTYARD_PYTEST_PATH:"* ]]; then
         __testyard_hide
-        export PYTHONPATH="$TESTYARD_PYTEST_PATH${PYTHONPATH:+:$PYTHONPATH}" || :
+        __testyard_set "$TESTYARD_PYTEST_PATH${PYTHONPATH:+:$PYTHONPATH}"
     fi
 }
 

@@ -9,7 +9,7 @@ import sys
 _here = os.path.dirname(os.path.abspath(__file__))  # noqa: PTH100, PTH120
 _self = sys.modules.pop("sitecustomize")
 
-try:  # noqa: SIM105
+try:
     if sys.version_info >= (3, 8):  # noqa: UP036
         __import__("testyard_pytest.loader", fromlist=["install"]).install()
 except Exception:

@@ -1,0 +1,169 @@
+"""Reads all of an attempt's streams and JUnit files into one report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from orchestrator.domain.results import AttemptReport, TestResult
+from orchestrator.domain.selection import Selection, unmet_requests
+from orchestrator.parsers import pytest_stream_endings as endings
+from orchestrator.parsers.attempt_report_calls import PluginResults, fold_streams
+from orchestrator.parsers.junit import read_junit
+from orchestrator.parsers.junit_suite import CaseId, merge_into
+from orchestrator.parsers.pytest_stream import CallStream, read_stream
+from orchestrator.parsers.result_merging import worst_of
+from orchestrator.parsers.result_text import DetailBudget, ReportError, clean_name, clean_text
+from workers.protocol.messages import FileKind
+
+__all__ = ["AttemptReport", "ReportFile", "read_attempt"]
+
+MAX_SENTENCES = 50
+MAX_PACKAGES = 5_000
+NAMES_IN_A_SENTENCE = 5
+
+
+@dataclass(frozen=True)
+class ReportFile:
+    kind: FileKind
+    name: str
+    """What the job called it."""
+    path: Path
+
+
+def read_attempt(files: Sequence[ReportFile], selection: Selection | None = None) -> AttemptReport:
+    """Never raises on bad content. `selection` is the one that the attempt ran under."""
+    report = AttemptReport()
+    budget = DetailBudget()
+    # A stream's name starts with the time that its call began.
+    files = sorted(files, key=lambda file: file.name)
+    stream_files = [file for file in files if file.kind == FileKind.PYTEST_STREAM]
+    junit_files = [file for file in files if file.kind == FileKind.JUNIT]
+
+    streams = [read_stream(file.path, budget) for file in stream_files]
+    for file, stream in zip(stream_files, streams, strict=True):
+        if stream.damage:
+            _add_damage(report, file, stream.damage)
+    _describe_calls(report, streams)
+    plugin = fold_streams(streams)
+    report.calls = plugin.calls
+    _add_junit(report, junit_files, plugin, budget)
+    report.results = list(plugin.results.values())
+
+    _check_selection(report, selection or {}, streams)
+    report.expects_tests = bool(report.results or junit_files) or _expects_tests(streams)
+    if not report.results and _selected_nothing_rightly(selection or {}, streams):
+        report.expects_tests = False
+    report.only_tests_failed &= not report.problems
+    report.problems, report.notes = _bounded(report.problems), _bounded(report.notes)
+    return report
+
+
+def _add_damage(report: AttemptReport, file: ReportFile, cause: str) -> None:
+    name = clean_text(file.name, 300)
+    report.damaged_files[name] = cause
+    report.problems.append(f"The report {name} cannot be read: {cause}.")
+
+
+def _describe_calls(report: AttemptReport, streams: Sequence[CallStream]) -> None:
+    report.ran_pytest = bool(streams)
+    running = [stream for stream in streams if not stream.options.listing]
+    report.only_tests_failed = bool(running) and all(map(endings.only_tests_failed, running))
+    report.deselected_as_ignored = len({name for stream in running for name in stream.ignored})
+    for stream in streams:
+        report.problems.append(endings.problem_with(stream))
+        report.notes.append(endings.note_on(stream))
+    # Where calls use different environments, the first one's versions are kept.
+    packages: dict[str, str] = {}
+    for stream in reversed(streams):
+        packages |= stream.packages
+        if stream.header is not None:
+            report.python_version = clean_text(stream.header.python, 32)
+    report.packages = {
+        clean_text(name, 200): clean_text(version, 200)
+        for name, version in sorted(packages.items())[:MAX_PACKAGES]
+    }
+
+
+def _add_junit(
+    report: AttemptReport, files: Sequence[ReportFile], plugin: PluginResults, budget: DetailBudget
+) -> None:
+    seen = plugin.names_by_junit_address() if files else {}
+    cases: dict[CaseId, TestResult] = {}
+    for file in files:
+        try:
+            junit = read_junit(file.path, budget)
+        except ReportError as error:
+            _add_damage(report, file, str(error))
+            continue
+        merge_into(cases, junit.results)
+        name = clean_text(file.name, 300)
+        for message in junit.suite_failures:
+            report.problems.append(f"The report {name} has a failure outside any test: {message}")
+        if junit.results and all((case.classname, case.name) in seen for case in junit.results):
+            continue  # The plugin watched this call, and knows better how it went.
+        if junit.nameless_cases:
+            report.problems.append(
+                f"The report {name} has a test with no name: "
+                "pytest was interrupted or lost a worker, so tests may be missing."
+            )
+        if junit.shared_names:
+            report.notes.append(
+                f"In the report {name}, different tests share a name and count as one."
+            )
+    for case, result in cases.items():
+        names = seen.get((case.classname, case.name), [])
+        if not names:
+            result.name = _unused_name(case, plugin.results)
+            plugin.results[result.name] = result
+            report.junit_only_failures += result.outcome.is_failure
+        elif result.outcome.is_failure and not any(
+            plugin.results[name].outcome.is_failure for name in names
+        ):
+            # It also ran in a call that the plugin did not see.
+            failure = replace(result, name=names[0])
+            plugin.results[names[0]] = worst_of(plugin.results[names[0]], failure, concurrent=False)
+            report.junit_only_failures += 1
+
+
+def _unused_name(case: CaseId, taken: dict[str, TestResult]) -> str:
+    name = clean_name(case.label())
+    if name in taken:
+        name = clean_name("::".join([*case.suites, case.classname, case.name]))
+    stem, number = name, 1
+    while name in taken:
+        number += 1
+        name = clean_name(f"{stem} ({number})")
+    return name
+
+
+def _check_selection(
+    report: AttemptReport, selection: Selection, streams: Sequence[CallStream]
+) -> None:
+    missing = unmet_requests(selection, report.calls)
+    if missing:
+        named = ", ".join(clean_text(name, 200) for name in missing[:NAMES_IN_A_SENTENCE])
+        more = len(missing) - NAMES_IN_A_SENTENCE
+        subject = "A requested test" if len(missing) == 1 else f"{len(missing):,} requested tests"
+        rest = f" and {more:,} more" if more > 0 else ""
+        report.problems.append(f"{subject} did not run: {named}{rest}.")
+    if "shard" in selection and not streams:
+        report.notes.append("No pytest call was seen, so this shard ran the whole job.")
+    if report.deselected_as_ignored:
+        report.notes.append(f"Ignored tests and files left out: {report.deselected_as_ignored:,}.")
+
+
+def _expects_tests(streams: Sequence[CallStream]) -> bool:
+    return any(not stream.options.listing for stream in streams)
+
+
+def _selected_nothing_rightly(selection: Selection, streams: Sequence[CallStream]) -> bool:
+    """There were tests, and all belong to other shards, or none is among the ignored ones."""
+    reasons = {reason for stream in streams for reason in stream.left_out}
+    return "other_shard" in reasons or (bool(selection.get("only_ignored")) and bool(reasons))
+
+
+def _bounded(sentences: list[str]) -> list[str]:
+    unique = list(dict.fromkeys(filter(None, sentences)))
+    if len(unique) <= MAX_SENTENCES:
+        return unique
+    return [*unique[:MAX_SENTENCES], f"There are {len(unique) - MAX_SENTENCES:,} more like these."]
