@@ -60,7 +60,7 @@ class _Planner:
         self._now = now
         self._rooms = {node.id: Room(node) for node in nodes}
         self._demands: dict[tuple[object, ...], _Demand] = {}
-        self._own_reasons: dict[int, str] = {}
+        self._reserved_for: dict[int, Room] = {}
 
     def serve(self, request: Request) -> Grant | None:
         demand = self._demand(request)
@@ -69,16 +69,19 @@ class _Planner:
             _, node_id, cards = offer
             if node_id not in shunned:
                 return self._rooms[node_id].lease(request, cards, self._now)
-            self._own_reasons[request.id] = reasons.avoiding(request)
         # A job of one card or none takes the first thing that comes free; it needs no help.
         if not demand.reserved and request.cards not in (0, 1):
             self._reserve(request, demand, shunned)
         return None
 
     def explain(self, request: Request) -> str:
-        if own := self._own_reasons.get(request.id):
-            return own
         demand = self._demand(request)
+        shunned = self._shunned(request, demand) & demand.node_ids
+        if any(self._rooms[node_id].offer(request.cards) for node_id in shunned):
+            return reasons.avoiding(request)
+        room = self._reserved_for.get(request.id)
+        if room and not room.free_groups(request.cards):
+            return reasons.holds_reservation(request, room.node)
         if demand.reason is None:
             demand.reason = _why_no_room(request, demand.rooms)
         return demand.reason
@@ -118,9 +121,8 @@ class _Planner:
         demand.reserved = bool(offers) or not unreserved
         if offers:
             _, node_id, cards = min(offers)
-            room = self._rooms[node_id]
-            room.reserve(request, cards)
-            self._own_reasons.setdefault(request.id, reasons.holds_reservation(request, room.node))
+            self._reserved_for[request.id] = self._rooms[node_id]
+            self._rooms[node_id].reserve(request, cards)
 
 
 def _why_no_room(request: Request, rooms: Sequence[Room]) -> str:

@@ -6,6 +6,7 @@ into 90. The models decide what is a number.
 
 import re
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 from orchestrator.parsers.pipeline.errors import PipelineError, printable, shortened
@@ -15,10 +16,13 @@ KeyPath = tuple[str | int, ...]
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
 MAX_CHARACTERS = 4 * 2**20
+MAX_WARNINGS = 100
+MAX_COMMENT_LINES = 20
+MAX_COMMENTED_LINE = 1000
 TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep, or contains itself."
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_COMMENT = re.compile(r"(?:^|\s)#+\s*(.*)")
+_COMMENT = re.compile(r"\s#+\s*(.*)")
 
 
 class Null(str):
@@ -32,15 +36,17 @@ class Document:
     lines: dict[KeyPath, int] = field(default_factory=dict)
     source: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    _values: int = 0
+    values: int = 0
     _characters: int = 0
 
+    def line(self, path: KeyPath) -> int | None:
+        """The line of a key, or of its closest parent that is written down."""
+        parents = (path[:length] for length in range(len(path), 0, -1))
+        return next((self.lines[parent] for parent in parents if parent in self.lines), None)
+
     def where(self, path: KeyPath) -> str:
-        """The file and line of a key, or of the closest parent that is written down."""
-        for length in range(len(path), -1, -1):
-            if line := self.lines.get(path[:length]):
-                return f"{self.name}:{line}"
-        return self.name
+        line = self.line(path)
+        return f"{self.name}:{line}" if line else self.name
 
     def error(self, path: KeyPath, message: str) -> PipelineError:
         return PipelineError(self._located(path, message))
@@ -50,11 +56,11 @@ class Document:
 
     def admit(self, path: KeyPath, text: str = "") -> None:
         """Count one value. Aliases count each time that they are used, which defuses a bomb."""
-        self._values += 1
+        self.values += 1
         self._characters += len(text)
         if len(path) > MAX_DEPTH:
             raise self.error(path[:3], TOO_DEEP)
-        if self._values > MAX_VALUES or self._characters > MAX_CHARACTERS:
+        if self.values > MAX_VALUES or self._characters > MAX_CHARACTERS:
             raise self.error(
                 path[:1],
                 f"is too large with aliases expanded: over {MAX_VALUES:,} values or "
@@ -69,12 +75,12 @@ class Document:
         if path not in self.lines:
             return ""
         index = self.lines[path] - 1
-        if trailing := _COMMENT.search(self.source[index]):
-            return trailing[1].strip()
-        first = index
-        while first > 0 and self.source[first - 1].lstrip().startswith("#"):
-            first -= 1
-        return " ".join(line.strip().lstrip("# ") for line in self.source[first:index]).strip()
+        nearby = self.source[max(index - MAX_COMMENT_LINES, 0) : index + 1]
+        own, *above = (line[:MAX_COMMENTED_LINE].strip() for line in reversed(nearby))
+        if trailing := _COMMENT.search(own):
+            return trailing[1]
+        block = list(takewhile(lambda line: line.startswith("#"), above))
+        return " ".join(line.lstrip("# ") for line in reversed(block)).strip()[:MAX_COMMENTED_LINE]
 
     def _located(self, path: KeyPath, message: str) -> str:
         steps = (f"[{step}]" if isinstance(step, int) else f".{shortened(step)}" for step in path)

@@ -1,12 +1,17 @@
 """The jobs that a pipeline file defines itself."""
 
+import re
 from collections.abc import Iterator
 
 from orchestrator.parsers.pipeline.document import Document, KeyPath
+from orchestrator.parsers.pipeline.errors import nearest, quoted
 from orchestrator.parsers.pipeline.file_model import CoverageSection, JobSection
 from orchestrator.parsers.pipeline.fixed_cards import fixed_by_container, fixed_by_variables
 from orchestrator.parsers.pipeline.plan import Entry
 from workers.protocol.job import Container, CoverageSettings, IgnoredTest, JobSpec
+
+_PLACEHOLDERS = ("first_card", "cards", "port", "workspace")
+_IN_BRACES = re.compile(r"(?<![$\w])\{([\w -]{1,20})\}")
 
 
 def file_jobs(
@@ -19,6 +24,7 @@ def file_jobs(
         path = ("jobs", name)
         spec = _spec(name, job, settings)
         _respect_leases(document, path, spec, cards_given="cards" in job.model_fields_set)
+        _check_placeholders(document, path, spec.env)
         for pool in dict.fromkeys(job.pools) if job.pools else [None]:
             yield Entry(spec.model_copy(update={"pool": pool}), document, path)
 
@@ -67,3 +73,14 @@ def _respect_leases(document: Document, path: KeyPath, spec: JobSpec, *, cards_g
             (*path, "env"),
             f"'{cause}' names cards that may be another job's. Leave it out, or use '{{cards}}'.",
         )
+
+
+def _check_placeholders(document: Document, path: KeyPath, env: dict[str, str]) -> None:
+    """Other braces are left alone, since a value may be JSON or a format string."""
+    for name, value in env.items():
+        word = next((word for word in _IN_BRACES.findall(value) if word not in _PLACEHOLDERS), "")
+        if word and (meant := nearest(word, _PLACEHOLDERS)):
+            document.warn(
+                (*path, "env", name),
+                f"{quoted(f'{{{word}}}')} is passed on as it is. Did you mean '{{{meant}}}'?",
+            )

@@ -20,10 +20,10 @@ from orchestrator.parsers.pipeline.values import (
     PullPolicy,
     Retries,
     Script,
+    SecretName,
     Submodules,
     Switch,
     Text,
-    VariableName,
     Volume,
     WorkspacePath,
     describe,
@@ -130,7 +130,7 @@ class JobSection(Section):
     """Commands for bash: text, or a list of lines."""
     env: Environment = {}
     """Variables. Values may hold {first_card}, {cards}, {port} and {workspace}."""
-    secrets: Annotated[list[VariableName], ONE_OR_MANY] | None = None
+    secrets: Annotated[list[SecretName], ONE_OR_MANY] | None = None
     """The project's secrets that the job gets. Without it, all of them."""
     timeout: Duration = DEFAULT_TIMEOUT_SECONDS
     """Such as 90m, 1h30m or 45s. A bare number is seconds."""
@@ -186,9 +186,7 @@ class PipelineFile(Section):
 
     imports: Annotated[list[ImportSection], ONE_OR_MANY] = Field(default=[], alias="import")
     """Hardware configs to read as they are."""
-    jobs: dict[JobName, JobSection] = Field(
-        default={}, json_schema_extra={"additionalProperties": False}
-    )
+    jobs: dict[JobName, JobSection] = {}
     """The jobs, by name."""
     coverage: CoverageSection | None = None
     """What to measure in this file's jobs."""

@@ -7,7 +7,6 @@ from typing import Literal
 from pydantic import TypeAdapter, ValidationError
 
 from orchestrator.parsers.pipeline.document import Document, KeyPath
-from orchestrator.parsers.pipeline.errors import quoted
 from orchestrator.parsers.pipeline.fixed_cards import fixed_by_container, fixed_by_variables
 from orchestrator.parsers.pipeline.hardware_ignores import IgnoredTests
 from orchestrator.parsers.pipeline.hardware_kinds import why_no_jobs
@@ -38,12 +37,13 @@ def hardware_jobs(document: Document, pool: str | None) -> Iterator[Entry]:
             for index, entry in enumerate(matrix):
                 path = (f"{stage}_test_matrix", index)
                 name = _job_name(document, path, stage, device, entry.name)
+                env = config.build_env | config.test_env | entry.env
                 own = {
                     "name": name,
                     "needs": needs,
-                    "cards": _cards(config, shared.container, entry),
+                    "cards": _cards(config, shared.container, env),
                     "run": _command(entry),
-                    "env": entry.env,
+                    "env": env,
                     "timeout_seconds": 60 * (entry.timeout_minutes or default_minutes),
                     "retries": entry.max_retries,
                     "ignored_tests": ignored.for_job(name, entry),
@@ -76,13 +76,12 @@ def _shared_settings(document: Document, config: HardwareConfig, pool: str | Non
 def _container(document: Document, config: HardwareConfig) -> Container | None:
     if not config.use_container:
         return None
-    image = config.ci_image or config.container_image
-    if image is None:
+    if config.ci_image is None:
         if config.container_options or config.container_volumes:
             document.warn((), "has container settings but no 'ci_image', so jobs run on the host.")
         return None
     return Container(
-        image=image,
+        image=config.ci_image,
         volumes=config.container_volumes,
         options=config.container_options,
         pull_policy=config.container_pull_policy,
@@ -90,9 +89,9 @@ def _container(document: Document, config: HardwareConfig) -> Container | None:
 
 
 def _cards(
-    config: HardwareConfig, container: Container | None, entry: MatrixEntry
+    config: HardwareConfig, container: Container | None, env: dict[str, str]
 ) -> int | Literal["all"]:
-    chooses_its_own = fixed_by_container(container) or fixed_by_variables(entry.env)
+    chooses_its_own = fixed_by_container(container) or fixed_by_variables(env)
     return "all" if chooses_its_own or config.nproc_per_node is None else config.nproc_per_node
 
 
@@ -107,5 +106,5 @@ def _job_name(document: Document, path: KeyPath, *parts: str | None) -> str:
     try:
         return _JOB_NAME.validate_python(name)
     except ValidationError as error:
-        cause = error.errors()[0].get("ctx", {}).get("error", f"{quoted(name)} is not valid")
+        cause = error.errors()[0]["ctx"]["error"]
         raise document.error((*path, "name"), f"{cause}.") from None

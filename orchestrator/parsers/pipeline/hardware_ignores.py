@@ -2,8 +2,9 @@
 
 import posixpath
 from collections import defaultdict
+from itertools import islice
 
-from orchestrator.parsers.pipeline.document import Document, KeyPath
+from orchestrator.parsers.pipeline.document import MAX_WARNINGS, Document, KeyPath
 from orchestrator.parsers.pipeline.errors import did_you_mean, quoted
 from orchestrator.parsers.pipeline.hardware_model import HardwareConfig, IgnoredEntry, MatrixEntry
 from workers.protocol.job import IgnoredTest
@@ -48,12 +49,15 @@ class IgnoredTests:
             else:
                 message = f"{subject} no effect: no job has this group's 'path'."
             self._document.warn(("test_matrix", group, "ignored_tests"), message)
-        for index, (_, jobs) in enumerate(self._top_level):
-            for job in jobs:
-                if job not in self._job_names:
-                    hint = did_you_mean(job, sorted(self._job_names))
-                    path = ("ignored_tests", index, "jobs")
-                    self._document.warn(path, f"there is no job {quoted(job)}.{hint}")
+        unknown = (
+            (("ignored_tests", index, "jobs"), job)
+            for index, (_, jobs) in enumerate(self._top_level)
+            for job in jobs
+            if job not in self._job_names
+        )
+        for path, job in islice(unknown, MAX_WARNINGS):
+            hint = did_you_mean(job, sorted(self._job_names))
+            self._document.warn(path, f"there is no job {quoted(job)}.{hint}")
 
     def _group_covers(self, group: str, name: str, entry: MatrixEntry) -> bool:
         if path := self._config.test_matrix[group].path:

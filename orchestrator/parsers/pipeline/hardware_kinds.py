@@ -1,11 +1,12 @@
 """Says what a file in a folder of hardware configs is, when it gives no jobs."""
 
 from orchestrator.parsers.pipeline.document import Document, Null
-from orchestrator.parsers.pipeline.errors import nearest, quoted, shortened
+from orchestrator.parsers.pipeline.errors import quoted, shortened
 from orchestrator.parsers.pipeline.hardware_model import HardwareConfig, Platform
-from orchestrator.parsers.pipeline.validation import validate
+from orchestrator.parsers.pipeline.validation import validate, warn_of_unknown_keys
 
 _MATRICES = ("unit_test_matrix", "integration_test_matrix")
+_WORKFLOW_INPUTS = ("test_matrix", "unit_test_suites")
 _REGISTRIES = ("platforms", "backends")
 _SHARED_WITH_OTHER_FILES = {"name", "coverage", "enabled"}
 
@@ -36,19 +37,13 @@ def why_no_jobs(document: Document) -> str | None:
     if not has_hardware_keys(set(data)):
         return "is not a hardware config: it has none of the usual keys, so it gives no jobs."
 
-    _warn_of_unknown_keys(document, list(data))
+    known = HardwareConfig.known_keys()
+    unknown = (key for key in data if key not in known and key not in _WORKFLOW_INPUTS)
+    warn_of_unknown_keys(document, (((key,), known) for key in unknown))
     explanation = (
         f"defines {name} but no jobs: it has no 'unit_test_matrix' or 'integration_test_matrix'."
     )
-    if "test_matrix" in data:
-        explanation += " Its 'test_matrix' only adjusts jobs that a workflow defines elsewhere."
+    for key in _WORKFLOW_INPUTS:
+        if key in data:
+            explanation += f" The commands for its '{key}' are in the project's own workflow."
     return explanation
-
-
-def _warn_of_unknown_keys(document: Document, keys: list[str]) -> None:
-    known = HardwareConfig.known_keys()
-    for key in keys:
-        if key not in known:
-            match = nearest(key, (each for each in known if each not in keys))
-            hint = f" Did you mean {quoted(match)}?" if match else ""
-            document.warn((key,), f"unknown key, ignored.{hint}")

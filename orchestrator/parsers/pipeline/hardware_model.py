@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, PlainValidator, model_validator
+from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, model_validator
 
 from orchestrator.parsers.pipeline.document import Null
 from orchestrator.parsers.pipeline.validation import Section
@@ -45,10 +45,12 @@ def _blank_is_absent(value: object) -> object:
     return None if isinstance(value, str) and not value.strip() else value
 
 
-def _runner(value: object) -> object:
-    if value not in ("script", "pytest"):
-        raise ValueError("expected 'script' or 'pytest'")
-    return value
+def _spelled(*keys: str) -> Any:
+    """Projects, and versions of one project, name the same setting differently."""
+    return Field(validation_alias=AliasChoices(*keys))
+
+
+_MAY_BE_BLANK = BeforeValidator(_blank_is_absent)
 
 
 class LenientSection(Section):
@@ -57,7 +59,7 @@ class LenientSection(Section):
 
 class MatrixEntry(LenientSection):
     name: Text
-    runner: Annotated[Literal["script", "pytest"], PlainValidator(_runner)] = "script"
+    runner: Literal["script", "pytest"] = "script"
     path: Text
     args: Annotated[list[str], BeforeValidator(_arguments)] = []
     env: Environment = {}
@@ -91,15 +93,14 @@ class MatrixGroup(Section):
 
 
 class HardwareCoverage(LenientSection):
+    shorthand = "enabled"
+
     enabled: Switch = True
     required: Switch = False
-    python: Annotated[Text | None, BeforeValidator(_blank_is_absent)] = None
+    python: Annotated[Text | None, _MAY_BE_BLANK] = None
     sources: Texts = []
     include: Texts = []
     omit: Texts = []
-
-
-OptionalImage = Annotated[Image | None, BeforeValidator(_blank_is_absent)]
 
 
 class Platform(LenientSection):
@@ -121,20 +122,27 @@ class Platform(LenientSection):
 class HardwareConfig(Platform):
     model_config = ConfigDict(extra="allow")
 
-    display_name: str = ""
-    vendor: str = ""
-    runner_labels: Annotated[list[Label], ONE_OR_MANY, BeforeValidator(_labels)] = []
+    display_name: Any = None
+    vendor: Any = None
+    runner_labels: Annotated[
+        list[Label], ONE_OR_MANY, BeforeValidator(_labels), _spelled("runner_labels", "labels")
+    ] = []
     device_types: Texts = []
     nproc_per_node: Annotated[int, whole_number(0, MAX_CARDS)] | None = None
 
     use_container: Switch = True
-    ci_image: OptionalImage = None
-    container_image: OptionalImage = None
+    ci_image: Annotated[
+        Image | None, _MAY_BE_BLANK, _spelled("ci_image", "container_image", "image")
+    ] = None
     container_pull_policy: PullPolicy = "never"
-    container_volumes: Annotated[list[Volume], ONE_OR_MANY] = []
-    container_options: Options = []
+    container_volumes: Annotated[
+        list[Volume], ONE_OR_MANY, _spelled("container_volumes", "docker_volumes")
+    ] = []
+    container_options: Annotated[Options, _spelled("container_options", "docker_options")] = []
     checkout_submodules: Submodules = False
-    setup_script: Annotated[WorkspacePath | None, BeforeValidator(_blank_is_absent)] = None
+    setup_script: Annotated[WorkspacePath | None, _MAY_BE_BLANK] = None
+    build_env: Environment = {}
+    test_env: Environment = {}
 
     unit_test_matrix: list[MatrixEntry] = []
     unit_test_timeout_minutes: Minutes = 90
@@ -144,5 +152,8 @@ class HardwareConfig(Platform):
 
     test_matrix: dict[str, MatrixGroup] = {}
     ignored_tests: IgnoredEntries = []
-    ignored_test_groups: dict[str, Any] = {}
-    paths_watch: Texts = []
+
+    # Notes for people and for the projects' own planners. They change no job.
+    ignored_test_groups: Any = None
+    unsupported_test_groups: Any = None
+    paths_watch: Any = None

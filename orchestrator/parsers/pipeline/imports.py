@@ -3,7 +3,7 @@
 import posixpath
 from functools import cache
 
-from orchestrator.parsers.pipeline.document import Document
+from orchestrator.parsers.pipeline.document import MAX_VALUES, Document
 from orchestrator.parsers.pipeline.errors import did_you_mean, quoted
 from orchestrator.parsers.pipeline.file_model import ImportSection
 from orchestrator.parsers.pipeline.tree import Tree, is_glob, matching_paths
@@ -18,7 +18,9 @@ def imported_files(
 ) -> list[tuple[Document, str | None]]:
     """Each file, with its pool. One that is given a pool is not imported again by a glob."""
     too_many = document.error(
-        ("import",), f"names more than {MAX_IMPORTS} files, or {MAX_IMPORTED_BYTES // 2**20} MiB."
+        ("import",),
+        f"is too large: over {MAX_IMPORTS} files, {MAX_IMPORTED_BYTES // 2**20} MiB or "
+        f"{MAX_VALUES:,} values in all.",
     )
     if len(imports) > MAX_IMPORTS:
         raise too_many
@@ -47,7 +49,7 @@ def imported_files(
             raise document.error(("import", index), f"there is no file {quoted(path)}.{hint}")
         files.append((read_yaml(path, content), pool))
         size += len(content)
-        if size > MAX_IMPORTED_BYTES:
+        if size > MAX_IMPORTED_BYTES or sum(file.values for file, _ in files) > MAX_VALUES:
             raise too_many
     return files
 

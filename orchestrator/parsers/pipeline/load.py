@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
-from orchestrator.parsers.pipeline.document import Document, Null, from_json
-from orchestrator.parsers.pipeline.errors import PipelineError, nearest
+from orchestrator.parsers.pipeline.document import MAX_WARNINGS, Document, Null, from_json
+from orchestrator.parsers.pipeline.errors import PipelineError, nearest, printable
 from orchestrator.parsers.pipeline.file_jobs import file_jobs
 from orchestrator.parsers.pipeline.file_model import PipelineFile
 from orchestrator.parsers.pipeline.hardware import hardware_jobs
@@ -18,7 +18,6 @@ from orchestrator.parsers.pipeline.validation import validate
 from orchestrator.parsers.pipeline.yaml_reader import read_yaml
 
 PIPELINE_FILE = ".testyard.yml"
-MAX_WARNINGS = 100
 
 _MISNAMED = (".testyard.yaml", "testyard.yml", "testyard.yaml")
 _PIPELINE_KEYS = ("jobs", "import")
@@ -68,8 +67,7 @@ def _load(document: Document, tree: Tree, inline: Document | None) -> Pipeline:
     )
     pipeline = _assemble(entries, [document, source, *(config for config, _ in imported)])
     if not pipeline.jobs:
-        source.warn((), "defines no jobs.")
-        pipeline.warnings.append(source.warnings[-1])
+        pipeline.warnings.append(printable(f"{source.name}: defines no jobs."))
     return pipeline
 
 
@@ -77,7 +75,7 @@ def _assemble(entries: Iterable[Entry], documents: list[Document]) -> Pipeline:
     jobs = in_order(within_limits(entries))
     warnings = list(dict.fromkeys(chain.from_iterable(each.warnings for each in documents)))
     if len(warnings) > MAX_WARNINGS:
-        warnings[MAX_WARNINGS:] = [f"{len(warnings) - MAX_WARNINGS} more warnings are not shown."]
+        warnings[MAX_WARNINGS:] = ["Further warnings are not shown."]
     if any(job.coverage or job.coverage_reports for job in jobs):
         warnings.append(_NO_COVERAGE_YET)
     return Pipeline(jobs, warnings)

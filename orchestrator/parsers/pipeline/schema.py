@@ -18,6 +18,10 @@ class _Generator(GenerateJsonSchema):
         inner = self.generate_inner(schema["schema"])
         return self.get_union_of_schemas([inner, {"type": "null"}])
 
+    def dict_schema(self, schema: core_schema.DictSchema) -> JsonSchemaValue:
+        # Every mapping here has a pattern for its keys, which alone would let other keys pass.
+        return super().dict_schema(schema) | {"additionalProperties": False}
+
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
         mapping = super().model_schema(schema)
         del mapping["title"]

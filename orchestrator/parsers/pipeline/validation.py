@@ -1,13 +1,14 @@
 """Checks a document against a model, and words what is wrong."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any, ClassVar, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import AliasChoices, BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from orchestrator.parsers.pipeline.document import Document, KeyPath, Null
-from orchestrator.parsers.pipeline.errors import PipelineError, did_you_mean, quoted
+from orchestrator.parsers.pipeline.document import MAX_WARNINGS, Document, KeyPath, Null
+from orchestrator.parsers.pipeline.errors import PipelineError, did_you_mean
 from orchestrator.parsers.pipeline.values import describe
 
 _EXPECTED = {
@@ -20,7 +21,7 @@ _EXPECTED = {
 
 class UnknownKeyError(ValueError):
     def __init__(self, key: str, hint: str) -> None:
-        super().__init__(f"unknown key {quoted(key)}.{hint}")
+        super().__init__(f"unknown key.{hint}")
         self.key = key
 
 
@@ -36,7 +37,11 @@ class Section(BaseModel):
 
     @classmethod
     def known_keys(cls) -> list[str]:
-        return [field.alias or name for name, field in cls.model_fields.items()]
+        keys: list[str] = []
+        for name, field in cls.model_fields.items():
+            alias = field.validation_alias
+            keys += map(str, alias.choices if isinstance(alias, AliasChoices) else [alias or name])
+        return keys
 
     @model_validator(mode="before")
     @classmethod
@@ -68,11 +73,20 @@ def validate(model: type[S], document: Document) -> S:
         section = model.model_validate(document.data)
     except ValidationError as error:
         problems = error.errors(include_url=False)
-        first = min(problems, key=lambda problem: document.lines.get(problem["loc"], 2**31))
+        first = min(problems, key=lambda problem: document.line(problem["loc"]) or 0)
         raise _explain(document, first) from None
-    for path, known in _unknown_keys(section, ()):
-        document.warn(path, f"unknown key, ignored.{did_you_mean(str(path[-1]), known)}")
+    warn_of_unknown_keys(document, _unknown_keys(section, ()))
     return section
+
+
+def warn_of_unknown_keys(document: Document, found: Iterable[tuple[KeyPath, list[str]]]) -> None:
+    """Takes each key's path, with the keys that are known in its place."""
+    for path, known in islice(found, MAX_WARNINGS + 1):
+        key = str(path[-1])
+        if key in known:
+            document.warn(path, "ignored, because another key here gives the same setting.")
+        else:
+            document.warn(path, f"unknown key, ignored.{did_you_mean(key, known)}")
 
 
 def _explain(document: Document, problem: ErrorDetails) -> PipelineError:
@@ -82,7 +96,9 @@ def _explain(document: Document, problem: ErrorDetails) -> PipelineError:
         return document.error((*path, cause.key), str(cause))
     if problem["type"] == "missing":
         return document.error(path[:-1], f"the key '{path[-1]}' is missing.")
-    if expected := _EXPECTED.get(problem["type"]):
+    if problem["type"] == "too_short":
+        return document.error(path, "is an empty list. Name at least one, or leave the key out.")
+    if expected := _EXPECTED.get(problem["type"]) or problem.get("ctx", {}).get("expected"):
         message = f"expected {expected}, not {describe(problem['input'])}"
         if expected == "text" and isinstance(problem["input"], dict):
             message += ". Quote text that starts with '{' or contains ': '"

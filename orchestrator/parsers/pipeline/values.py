@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal
 from pydantic import (
     AfterValidator,
     BeforeValidator,
-    Field,
     GetPydanticSchema,
     PlainValidator,
     WithJsonSchema,
@@ -20,6 +19,7 @@ from workers.protocol.messages import NAME_PATTERN
 MAX_CARDS = 1024
 MAX_SECONDS = 30 * 86400
 MAX_JOB_NAME = 200
+MAX_WORDS_LENGTH = 32_000
 
 _SCALAR = ["string", "number", "boolean"]
 _UNIT_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
@@ -120,6 +120,8 @@ def split_words(value: object) -> list[str]:
     """Split as a shell would, with no expansion."""
     if not isinstance(value, str):
         raise _expected("text", value)
+    if len(value) > MAX_WORDS_LENGTH:
+        raise ValueError(f"is longer than {MAX_WORDS_LENGTH:,} characters")
     try:
         return shlex.split(value.replace("\\\n", " "))
     except ValueError as error:
@@ -158,6 +160,12 @@ def _job_name(name: str) -> str:
     return name
 
 
+def _secret_name(name: str) -> str:
+    if name in ("true", "false"):
+        raise ValueError("expected names. Write [] for no secrets, or leave the key out for all")
+    return name
+
+
 def _or_one(schema: dict[str, Any]) -> dict[str, Any]:
     return {"anyOf": [schema["items"], schema]}
 
@@ -172,7 +180,11 @@ Text = Annotated[str, matching(r"^\s*\S[\s\S]*$", "is empty")]
 AnyText = Annotated[str, WithJsonSchema({"type": [*_SCALAR, "null"]})]
 PoolName = Annotated[
     str,
-    matching(NAME_PATTERN, "is not a pool's name: use up to 63 letters, digits, '-' and '_'"),
+    matching(
+        NAME_PATTERN,
+        "is not a pool's name: use up to 63 letters, digits, '-' and '_'",
+        types=["string", "integer", "boolean"],
+    ),
 ]
 Label = Annotated[
     str,
@@ -198,6 +210,7 @@ VariableName = Annotated[
         types="string",
     ),
 ]
+SecretName = Annotated[VariableName, AfterValidator(_secret_name)]
 WorkspacePath = Annotated[
     str,
     matching(
@@ -209,9 +222,7 @@ Image = Annotated[str, matching(r"^[A-Za-z0-9][A-Za-z0-9._:/@+-]*$", "is not an 
 Volume = Annotated[
     str, matching(r"^[^-\s][^\x00-\x1f]*$", "is not a volume such as /data:/data:ro")
 ]
-Environment = Annotated[
-    dict[VariableName, AnyText], Field(json_schema_extra={"additionalProperties": False})
-]
+Environment = dict[VariableName, AnyText]
 
 _SWITCH_WORDS = [
     spell(word) for word in _TRUE + _FALSE for spell in (str.lower, str.title, str.upper)

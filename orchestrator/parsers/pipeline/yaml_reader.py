@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from contextlib import suppress
 from typing import Any
 
 import yaml
@@ -13,6 +14,8 @@ MAX_FILE_BYTES = 2**20
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _CORE_TAG = "tag:yaml.org,2002:"
+_KINDS = ("map", "seq", "str", "null", "bool", "int", "float", "timestamp", "merge", "value")
+_PLAIN_TAGS = {f"{_CORE_TAG}{kind}" for kind in _KINDS}
 _LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 
 
@@ -47,10 +50,8 @@ def _decode(name: str, content: bytes) -> str:
         line = content.count(b"\n", 0, error.start) + 1
     # Chinese has high bytes side by side. Latin-1's lone accents would decode too, as nonsense.
     if not is_utf16 and re.search(rb"[\xa1-\xfe]{2}", content):
-        try:
+        with suppress(UnicodeDecodeError):
             return content.decode("gb18030")
-        except UnicodeDecodeError:
-            pass
     raise PipelineError(f"{name}:{line}: is not UTF-8, UTF-16 or GBK text. Save it as UTF-8.")
 
 
@@ -70,7 +71,7 @@ def _check_depth(name: str, text: str) -> None:
     for event in yaml.parse(text, _LOADER):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
+        if depth > MAX_DEPTH and event.start_mark:
             raise PipelineError(f"{name}:{event.start_mark.line + 1}: {TOO_DEEP}")
 
 
@@ -97,7 +98,7 @@ def _syntax_hint(line: str, problem: str) -> str:
 def _convert(document: Document, node: yaml.Node, path: KeyPath) -> Any:
     document.admit(path, node.value if isinstance(node, yaml.ScalarNode) else "")
     # `run: ! grep x` would otherwise lose its `!` and mean the opposite.
-    if not node.tag.startswith(_CORE_TAG) or _starts_with_bare_tag(document, node):
+    if node.tag not in _PLAIN_TAGS or _starts_with_bare_tag(document, node):
         raise document.error(path, "YAML reads '!' as a tag. Quote a value that starts with it.")
     if isinstance(node, yaml.MappingNode):
         mapping = {}
