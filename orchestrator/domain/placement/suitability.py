@@ -1,8 +1,9 @@
 """Which nodes could take a request if they were idle, and why none could."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import lru_cache
 
 from orchestrator.domain.placement.groups import Group, aligned_groups
 from orchestrator.domain.placement.reasons import card_count, label_list, scope
@@ -11,7 +12,7 @@ from orchestrator.domain.placement.records import NodeState, Request
 
 @dataclass(frozen=True)
 class Suitability:
-    nodes: Sequence[NodeState] = field(default=())
+    nodes: Sequence[NodeState] = ()
     never: str | None = None
     """Set exactly when there are no nodes."""
 
@@ -59,7 +60,8 @@ def usable_groups(node: NodeState, size: int | None) -> Sequence[Group]:
 def _no_nodes(pool: str | None, nodes: Sequence[NodeState]) -> str:
     if pool is None:
         return "No node is enrolled yet."
-    return f"Pool {pool} has no nodes.{_did_you_mean(pool, {node.pool for node in nodes})}"
+    pools = frozenset(node.pool for node in nodes)
+    return f"Pool {pool} has no nodes.{_did_you_mean(pool, pools)}"
 
 
 def _no_labels(request: Request, nodes: Sequence[NodeState]) -> str:
@@ -83,7 +85,9 @@ def _too_few_cards(request: Request, nodes: Sequence[NodeState]) -> str:
     return f"{start} no node{scope(request)} has that many in one aligned group."
 
 
-def _did_you_mean(name: str, known: Collection[str]) -> str:
+# The slowest step of a pass, and the same in every pass for as long as the job waits.
+@lru_cache(maxsize=4096)
+def _did_you_mean(name: str, known: frozenset[str]) -> str:
     by_folded = {each.casefold(): each for each in sorted(known)}
     matches = get_close_matches(name.casefold(), by_folded, n=1)
     return f" Did you mean {by_folded[matches[0]]}?" if matches else ""

@@ -25,6 +25,9 @@ def file_jobs(
         spec = _spec(name, job, settings)
         _respect_leases(document, path, spec, cards_given="cards" in job.model_fields_set)
         _check_placeholders(document, path, spec.env)
+        for key, script in (("setup", job.setup), ("run", job.run)):
+            if "\xa0" in script:
+                document.warn((*path, key), "has a no-break space, which bash does not split at.")
         for pool in dict.fromkeys(job.pools) if job.pools else [None]:
             yield Entry(spec.model_copy(update={"pool": pool}), document, path)
 

@@ -96,7 +96,9 @@ def _switch(value: object) -> bool:
 
 
 def _submodules(value: object) -> bool:
-    return value == "recursive" or _switch(value)
+    if isinstance(value, str) and value.lower() in (*_TRUE, *_FALSE, "recursive"):
+        return value.lower() not in _FALSE
+    raise _expected("true, false or recursive", value)
 
 
 def _duration(value: object) -> int:

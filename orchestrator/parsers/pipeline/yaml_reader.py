@@ -16,6 +16,7 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _CORE_TAG = "tag:yaml.org,2002:"
 _KINDS = ("map", "seq", "str", "null", "bool", "int", "float", "timestamp", "merge", "value")
 _PLAIN_TAGS = {f"{_CORE_TAG}{kind}" for kind in _KINDS}
+_FALSE_SEPARATOR = re.compile(r"^ *(?:[\w-]+:?)?[\xa0\u3000\uff1a]")
 _LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 
 
@@ -80,10 +81,20 @@ def _syntax_error(document: Document, error: yaml.MarkedYAMLError) -> PipelineEr
     message = f"{document.name}:{index + 1}: is not valid YAML: {error.problem}"
     if error.context and error.context_mark and error.context_mark.line != index:
         message += f" ({error.context}, from line {error.context_mark.line + 1})"
+    # A key that lacks its colon or space is noticed only on a later line.
+    earlier = error.context_mark.line if error.context_mark else index - 1
+    for suspect in (earlier, index):
+        if 0 <= suspect <= index and _FALSE_SEPARATOR.search(document.source[suspect]):
+            return PipelineError(
+                f"{message}. Line {suspect + 1} has a no-break space or a full-width colon or "
+                "space: retype it."
+            )
     return PipelineError(f"{message}.{_syntax_hint(document.source[index], error.problem or '')}")
 
 
 def _syntax_hint(line: str, problem: str) -> str:
+    if line.startswith("```"):
+        return " Remove the Markdown fence."
     if re.match(r" *\t", line):
         return " Indent with spaces, not tabs."
     if line.startswith(("<<<<<<<", "=======", ">>>>>>>")):

@@ -112,6 +112,11 @@ def test_a_misspelt_placeholder_draws_a_warning_but_other_braces_do_not():
     assert warning.endswith("Did you mean '{first_card}'?")
 
 
+def test_a_no_break_space_in_a_command_draws_a_warning():
+    (warning,) = load(with_keys("setup: make\xa0all")).warnings
+    assert warning.startswith(".testyard.yml:4: jobs.unit.setup: has a no-break space")
+
+
 def test_coverage_is_carried_with_one_warning_that_it_is_not_collected():
     pipeline = load(with_keys("pools: [a, b]") + "coverage: {sources: pkg, patch_target: 75%}")
     assert [job.coverage for job in pipeline.jobs] == [CoverageSettings(sources=["pkg"])] * 2

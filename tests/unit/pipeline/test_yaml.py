@@ -81,6 +81,13 @@ def test_files_that_would_exhaust_or_corrupt_the_server_are_refused(content, cau
 @pytest.mark.parametrize(
     ("content", "line", "hint"),
     [
+        ("```yaml\njobs:\n```", 1, "Remove the Markdown fence."),
+        (with_keys("cards:\xa01", "shards: 2"), 5, "or space: retype it."),
+        (
+            "jobs：\n  a: {run: x}",
+            2,
+            "Line 1 has a no-break space or a full-width colon or space: retype it.",
+        ),
         ("jobs:\n\ta: {}", 2, "Indent with spaces, not tabs."),
         (with_keys("reports: [*.xml]"), 4, "Quote a value that starts with '*'."),
         (with_keys("setup: echo a: b"), 4, "quote a value that contains ': '."),
