@@ -26,9 +26,9 @@ def quoted(text: str) -> str:
     return f"'{shortened(text)}'"
 
 
-def nearest(word: str, known: Iterable[str]) -> str | None:
+def nearest(word: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
     by_folded = {each.casefold(): each for each in known}
-    matches = get_close_matches(word.casefold(), by_folded, n=1)
+    matches = get_close_matches(word.casefold(), by_folded, n=1, cutoff=likeness)
     return by_folded[matches[0]] if matches else None
 
 

@@ -51,7 +51,8 @@ def _is_pipeline_file(document: Document) -> bool:
     if has_hardware_keys(keys):
         return False
     named_so = posixpath.basename(document.name) == PIPELINE_FILE
-    return named_so or any(nearest(key, _PIPELINE_KEYS) for key in keys)
+    # `job:` is a slip worth an error; another tool's `report:` is not `import:`.
+    return named_so or any(nearest(key, _PIPELINE_KEYS, likeness=0.75) for key in keys)
 
 
 def _load(document: Document, tree: Tree, inline: Document | None) -> Pipeline:

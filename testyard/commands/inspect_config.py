@@ -1,0 +1,155 @@
+"""`testyard inspect config`: the plan that a pipeline file or a hardware config gives."""
+
+import json
+import os
+import shlex
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from testyard.commands.exits import fail
+
+if TYPE_CHECKING:
+    from orchestrator.parsers.pipeline import Pipeline
+    from workers.protocol.job import JobSpec
+
+CAPTION_WIDTH = 18
+
+
+class Engine(StrEnum):
+    DOCKER = "docker"
+    PODMAN = "podman"
+
+
+def inspect_config(
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="Pipeline files or hardware configs.")
+    ],
+    as_json: Annotated[bool, typer.Option("--json", help="Print the plan as JSON.")] = False,
+    engine: Annotated[Engine, typer.Option(help="Show this engine's command.")] = Engine.DOCKER,
+    vendor: Annotated[str, typer.Option(help="Show the command on this vendor's node.")] = "",
+    node_config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Apply a node's settings to the command.")
+    ] = None,
+) -> None:
+    """Show the jobs of a pipeline file or a hardware config, with their container commands."""
+    from orchestrator.parsers.pipeline import printable
+    from workers.errors import AgentError, Refused
+    from workers.executors.container_command import preview
+    from workers.probes.vendors import known_vendors
+
+    if vendor and vendor not in known_vendors():
+        fail(f"--vendor takes one of {', '.join(sorted(known_vendors()))}.")
+    jobs, lines, warnings = [], [], []
+    for file in dict.fromkeys(files):
+        pipeline = _load(file)
+        warnings += pipeline.warnings
+        count = len(pipeline.jobs)
+        lines += [f"{file}: {count or 'no'} job{'' if count == 1 else 's'}", ""]
+        for job in pipeline.jobs:
+            try:
+                command = preview(job, engine=engine.value, vendor=vendor, node_config=node_config)
+            except AgentError as error:
+                fail(str(error))
+            except Refused as error:
+                command = []
+                warnings.append(f"{file}: a node would refuse {job.name}. {error}")
+            jobs.append(_as_json(file, job, command))
+            lines += [*_describe(job, command), ""]
+
+    warnings = list(dict.fromkeys(warnings))
+    if as_json:
+        print(json.dumps({"jobs": jobs, "warnings": warnings}))
+    else:
+        lines += [f"warning: {warning}" for warning in warnings]
+        typer.echo("\n".join(map(printable, lines)).rstrip())
+
+
+class _Folder:
+    """The folder of a pipeline file, in place of a commit."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def read(self, path: str) -> bytes | None:
+        return _read(str(self._root / path)) if (self._root / path).is_file() else None
+
+    def paths(self) -> list[str]:
+        found = []
+        for folder, subfolders, names in os.walk(self._root):
+            subfolders[:] = [name for name in subfolders if name != ".git"]
+            relative = Path(folder).relative_to(self._root)
+            found += [str(relative / name) for name in names]
+        return found
+
+
+def _read(file: str) -> bytes:
+    from orchestrator.parsers.pipeline import MAX_FILE_BYTES
+
+    with Path(file).open("rb") as stream:
+        # One byte over is enough for the parser to refuse it.
+        return stream.read(MAX_FILE_BYTES + 1)
+
+
+def _load(file: str) -> "Pipeline":
+    from orchestrator.parsers.pipeline import PipelineError, load_file, printable
+
+    try:
+        return load_file(file, _read(file), _Folder(Path(file).parent))
+    except OSError as error:
+        fail(printable(f"{error.filename or file}: {error.strerror}."))
+    except PipelineError as error:
+        in_this_file = str(error).startswith(printable(f"{file}:"))
+        fail(str(error) if in_this_file else f"{printable(file)} imports {error}")
+
+
+def _as_json(file: str, job: "JobSpec", command: list[str]) -> dict[str, Any]:
+    return job.model_dump() | {
+        "file": file,
+        "image": job.container.image if job.container else None,
+        "ignored_tests": [test.pattern for test in job.ignored_tests],
+        "container_command": command or None,
+    }
+
+
+def _describe(job: "JobSpec", command: list[str]) -> Iterator[str]:
+    yield f"{job.name}@{job.pool}" if job.pool else job.name
+    for caption, lines in _facts(job, command).items():
+        for index, line in enumerate(filter(None, lines)):
+            yield f"  {'' if index else caption:<{CAPTION_WIDTH}}{line.expandtabs()}"
+
+
+def _facts(job: "JobSpec", command: list[str]) -> dict[str, list[str]]:
+    checkout = "with submodules" if job.submodules else "without submodules"
+    return {
+        "pool": [job.pool or "any that fits"],
+        "labels": [", ".join(job.labels)],
+        "cards": ["the whole node" if job.cards == "all" else str(job.cards or "none")],
+        "needs": job.needs,
+        "priority": [str(job.priority or "")],
+        "timeout": [_duration(job.timeout_seconds)],
+        "silence timeout": [_duration(job.silence_seconds or 0)],
+        "shards": [str(job.shards) if job.shards > 1 else ""],
+        "retries": [str(job.retries or "")],
+        "checkout": [checkout if job.checkout else "none"],
+        "env": [f"{name}={value}" for name, value in job.env.items()],
+        "secrets": [] if job.secrets is None else job.secrets or ["none"],
+        "setup script": [job.setup_script],
+        "setup": job.setup.splitlines(),
+        "run": job.run.splitlines(),
+        "ignored tests": [test.pattern for test in job.ignored_tests],
+        "reports": job.reports,
+        "logs": job.logs,
+        "coverage of": job.coverage.sources if job.coverage else [],
+        "coverage reports": job.coverage_reports,
+        "image": [job.container.image if job.container else ""],
+        "container": [shlex.join(command)],
+    }
+
+
+def _duration(seconds: int) -> str:
+    parts = {"h": seconds // 3600, "m": seconds // 60 % 60, "s": seconds % 60}
+    return "".join(f"{number}{unit}" for unit, number in parts.items() if number)
