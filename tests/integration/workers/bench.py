@@ -1,0 +1,123 @@
+"""A node without a server: jobs go through the agent's own execution and end in its spool."""
+
+import itertools
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import psutil
+
+from workers.attempts.execution import Execution
+from workers.attempts.spool import Result, Spool
+from workers.attempts.supervisor_process import SupervisorProcess
+from workers.home import Home
+from workers.node import prepare_node
+from workers.protocol.job import JobSpec
+from workers.protocol.messages import Assignment, Ending
+from workers.settings import NodeSettings
+from workers.stopping import Stop
+
+ATTEMPT_IDS = itertools.count(1)
+
+
+def wait_until(condition, patience=30):
+    deadline = time.monotonic() + patience
+    while not (answer := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+    return answer
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@dataclass
+class Outcome:
+    result: Result
+    spool: Spool
+
+    @property
+    def log(self):
+        return self.spool.log.read_text(errors="replace")
+
+    @property
+    def passed(self):
+        return (self.result.ending, self.result.exit_code) == (Ending.EXITED, 0)
+
+    def files(self, kind):
+        return {
+            file.name: (self.spool.files / file.stored).read_text()
+            for file in self.result.files
+            if file.kind == kind
+        }
+
+
+class RunningJob:
+    def __init__(self, node, assignment, download):
+        self.stop = Stop()
+        self.spool = Spool(node.home.spool, assignment.attempt_id)
+        self.execution = Execution(
+            node, assignment, self.spool, self.stop, download=download, on_output=lambda: None
+        )
+        self._future = ThreadPoolExecutor(1).submit(self._run)
+
+    def _run(self):
+        with SupervisorProcess() as supervisor:
+            result = self.execution.run(supervisor)
+        self.execution.tidy_up()
+        return Outcome(result, self.spool)
+
+    def words_once_printed(self, text):
+        wait_until(lambda: self.spool.log.exists() and text in self.spool.log.read_text())
+        return self.spool.log.read_text().split()
+
+    def cancel(self):
+        self.stop.request(Ending.CANCELLED, "The job was cancelled.")
+        return self.outcome()
+
+    def outcome(self):
+        return self._future.result(timeout=60)
+
+
+class Bench:
+    def __init__(self, folder, *, pool="a100", simulate_cards=8, **settings):
+        home = Home(folder / "home")
+        home.claim()
+        (folder / "tmp").mkdir(exist_ok=True)
+        settings = NodeSettings(**{"tmp_dir": folder / "tmp", "min_free_disk_mib": 0} | settings)
+        self.node = prepare_node("bench", pool, home, settings, simulate_cards)
+        self.jobs = []
+
+    def start(self, run, *, cards=(), secrets=None, sources=(), download=None, **job):
+        assignment = Assignment(
+            attempt_id=next(ATTEMPT_IDS),
+            attempt_number=2,
+            run_id=7,
+            project="numerics",
+            ref="main",
+            commit=sources[0].commit if sources else "c" * 40,
+            pool=self.node.pool,
+            job=JobSpec(name="unit", run=run, checkout=bool(sources), **job),
+            cards=list(cards),
+            port=20400,
+            sources=list(sources),
+            secrets=secrets or {},
+        )
+        self.jobs.append(RunningJob(self.node, assignment, download))
+        return self.jobs[-1]
+
+    def run(self, run, **job):
+        return self.start(run, **job).outcome()
+
+    def leftovers(self):
+        return [*self.node.work_dir.iterdir(), *self.node.settings.tmp_dir.iterdir()]
+
+    def close(self):
+        for job in self.jobs:
+            job.stop.request(Ending.CANCELLED, "The test is over.", urgent=True)
+            job.outcome()
+        self.node.cards.close()

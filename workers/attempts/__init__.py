@@ -1,0 +1,1 @@
+"""One attempt on this node, from the confirmed lease to the delivered result."""

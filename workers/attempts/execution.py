@@ -1,0 +1,178 @@
+"""From an assignment to a result in the spool: checks, checkout, the job, and what it left."""
+
+import logging
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO
+
+from workers.attempts.folders import JobFolders
+from workers.attempts.spool import ContainerRecord, Result, Spool
+from workers.attempts.supervisor_process import SupervisorProcess
+from workers.checkout.git import Git
+from workers.checkout.workspace import check_out, tidy_caches
+from workers.errors import AttemptEnded, NodeFault, Refused
+from workers.executors.container import ensure_image, prepare_in_container
+from workers.executors.container_policy import check_options
+from workers.executors.engine import Engine
+from workers.executors.host import prepare_on_host
+from workers.executors.image_choice import ImageChoice, choose_image
+from workers.executors.launch import Launch
+from workers.executors.script import PYTEST_FOLDER, XML_LOG_FOLDER
+from workers.marks import kill_marked, lease_mark
+from workers.node import Node
+from workers.protocol.messages import MAX_FILE_BYTES, Assignment, Ending, FileKind
+from workers.stopping import Stop
+from workers.supervisor.plan import FileRule, Plan
+
+logger = logging.getLogger(__name__)
+
+
+class Execution:
+    def __init__(
+        self,
+        node: Node,
+        assignment: Assignment,
+        spool: Spool,
+        stop: Stop,
+        *,
+        download: Callable[[int, list[str], IO[bytes]], None],
+        on_output: Callable[[], float | None],
+    ) -> None:
+        self._node, self._assignment, self._spool, self._stop = node, assignment, spool, stop
+        self._download, self._on_output = download, on_output
+        self._folders = JobFolders(node, assignment.attempt_id)
+        self._git = Git(stop, lease_mark(node.home.mark, assignment.attempt_id))
+
+    def run(self, supervisor: SupervisorProcess) -> Result:
+        """When it returns, no process of the job is left and its cards are free."""
+        node, cards = self._node, self._assignment.cards
+        try:
+            self._spool.create()
+            self._stop.check()
+            if problem := node.disk_problem():
+                raise NodeFault(f"The node is short of disk: {problem}.")
+            node.cards.check(cards)
+            with node.cards.leased(cards):
+                return self._supervise(supervisor, self._prepare_in_time())
+        except AttemptEnded as ended:
+            return self._spool.conclude(ended.ending, ended.detail)
+        except Exception as error:
+            logger.exception("attempt %d could not be run", self._assignment.attempt_id)
+            return self._spool.conclude(Ending.NODE_FAULT, f"The agent failed: {error}")
+
+    def tidy_up(self) -> None:
+        """The slow chores, left until the server has the result."""
+        self._folders.remove()
+        if self._assignment.job.checkout and not self._stop.requested.is_set():
+            tidy_caches(self._assignment.sources, caches=self._node.home.git_caches, git=self._git)
+
+    def _prepare_in_time(self) -> Launch:
+        seconds = self._node.settings.prepare_timeout_seconds
+        detail = f"The checkout and the image were not ready within {seconds:g} s."
+        timer = threading.Timer(seconds, self._stop.request, (Ending.NODE_FAULT, detail))
+        timer.daemon = True
+        timer.start()
+        try:
+            return self._prepare()
+        finally:
+            timer.cancel()
+
+    def _prepare(self) -> Launch:
+        node, assignment, job = self._node, self._assignment, self._assignment.job
+        choice = choose_image(job.container, node.settings) if job.container else None
+        engine = self._engine_for(choice) if choice else None
+        image = ""
+        if choice and engine:
+            check_options(choice.job_options, node.settings, node.cards.vendor)
+            image_id = ensure_image(engine, choice, self._stop, self._announce_now)
+            image = f"{choice.image} (sha256:{image_id})"
+        if node.settings.reset_cards:
+            self._stop.wait_for(lambda: node.cards.reset(assignment.cards))
+
+        self._folders.create()
+        if job.checkout:
+            check_out(
+                assignment.sources,
+                self._folders.workspace,
+                caches=node.home.git_caches,
+                git=self._git,
+                download=self._download,
+                link_objects=not (engine or node.job_user),
+            )
+        self._announce(self._introduction(choice, engine))
+        if not (choice and engine):
+            return prepare_on_host(node, assignment, self._folders, choice)
+        launch = prepare_in_container(node, engine, assignment, self._folders, choice)
+        reclaim = launch.container["reclaim"] if launch.container else []
+        self._spool.record_container(ContainerRecord(image=image, reclaim=reclaim))
+        return launch
+
+    def _engine_for(self, choice: ImageChoice) -> Engine | None:
+        if self._node.images_on_host if choice.on_host is None else choice.on_host:
+            return None
+        if self._node.engine is None:
+            raise Refused(f"This node cannot run {choice.image}; its node.toml needs an engine.")
+        return self._node.engine
+
+    def _supervise(self, supervisor: SupervisorProcess, launch: Launch) -> Result:
+        self._stop.check()
+        supervisor.run(self._plan(launch), self._stop, self._on_output)
+        if result := self._spool.result():
+            return result
+        if launch.container and self._node.engine:
+            for command in filter(None, (launch.container["remove"], launch.container["reclaim"])):
+                self._node.engine.attempt(command)
+        kill_marked(self._node.home.mark, self._assignment.attempt_id)
+        raise NodeFault("The job's supervisor died.")
+
+    def _plan(self, launch: Launch) -> Plan:
+        job, settings, folders = self._assignment.job, self._node.settings, self._folders
+
+        def rule(kind: FileKind, root: Path, pattern: str, prefix: str = "") -> FileRule:
+            required = kind == FileKind.JUNIT and root == folders.workspace
+            # People write the path that the job wrote to, which may start at the workspace.
+            pattern = pattern.removeprefix("{workspace}/")
+            return FileRule(
+                kind=kind.value, root=str(root), pattern=pattern, prefix=prefix, required=required
+            )
+
+        return Plan(
+            command=launch.command,
+            env=launch.env,
+            cwd="/" if launch.container else str(folders.workspace),
+            user=launch.user,
+            container=launch.container,
+            spool=str(self._spool.folder),
+            secrets=list(self._assignment.secrets.values()),
+            files=[
+                rule(FileKind.PYTEST_STREAM, folders.job / PYTEST_FOLDER / "streams", "*"),
+                rule(FileKind.JUNIT, folders.job / XML_LOG_FOLDER, "**/*.xml", "XML_LOG_DIR/"),
+                *(rule(FileKind.JUNIT, folders.workspace, pattern) for pattern in job.reports),
+                *(rule(FileKind.SIDE_LOG, folders.workspace, pattern) for pattern in job.logs),
+            ],
+            timeout_seconds=job.timeout_seconds,
+            silence_seconds=job.silence_seconds,
+            grace_seconds=settings.grace_seconds,
+            max_log_bytes=settings.max_log_mib * 2**20,
+            max_file_bytes=MAX_FILE_BYTES,
+        )
+
+    def _introduction(self, choice: ImageChoice | None, engine: Engine | None) -> str:
+        node, assignment = self._node, self._assignment
+        text = f"Checked out {assignment.commit[:12]} on {node.name}"
+        if assignment.cards:
+            kind = "simulated cards" if node.cards.simulated else "cards"
+            text += f", with {kind} {','.join(map(str, assignment.cards))}"
+        if choice:
+            text += f", in {choice.image}" if engine else f", on the host instead of {choice.image}"
+        return text
+
+    def _announce(self, text: str) -> None:
+        # Without a checkout, the log is exactly the job's output.
+        if self._assignment.job.checkout:
+            self._spool.note(text)
+
+    def _announce_now(self, text: str) -> None:
+        self._announce(text)
+        self._on_output()

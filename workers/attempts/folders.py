@@ -1,0 +1,75 @@
+"""The folders that one attempt works in, and their removal."""
+
+import logging
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psutil
+
+from workers.errors import NodeFault
+from workers.job_user import JobUser
+from workers.node import Node
+from workers.stopping import complaint
+
+logger = logging.getLogger(__name__)
+
+
+class JobFolders:
+    def __init__(self, node: Node, attempt_id: int) -> None:
+        self.root = node.work_dir / str(attempt_id)
+        self.workspace = self.root / "workspace"
+        self.job = self.root / "job"
+        self._node = node
+        self._temporary: list[Path] = []
+
+    def create(self) -> None:
+        self.root.mkdir(mode=0o700)
+        self.workspace.mkdir()
+        self.job.mkdir()
+
+    def make_temporary(self) -> Path:
+        """A folder with a short path, since a Unix socket's must fit in about 100 bytes."""
+        prefix = temporary_prefix(self._node)
+        folder = Path(tempfile.mkdtemp(prefix=prefix, dir=self._node.settings.tmp_dir))
+        self._temporary.append(folder)
+        return folder
+
+    def hand_to(self, user: JobUser) -> None:
+        _change("chown", "-hR", f"{user.uid}:{user.gid}", self.root, *self._temporary)
+
+    def open_to_any_user(self) -> None:
+        """For whichever user a container runs as. On the host, `root` still keeps others out."""
+        _change("chmod", "-R", "a+rwX", self.workspace, self.job)
+
+    def remove(self) -> None:
+        remove_trees([self.root, *self._temporary])
+
+
+def temporary_prefix(node: Node) -> str:
+    return f"ty-{node.home.mark}-"
+
+
+def remove_trees(folders: list[Path]) -> None:
+    mounts = [Path(partition.mountpoint) for partition in psutil.disk_partitions(all=True)]
+    for folder in filter(os.path.lexists, folders):
+        if any(mount.is_relative_to(folder) for mount in mounts):
+            logger.warning("leaving %s: something is mounted inside it", folder)
+            continue
+        # Unlike `shutil.rmtree`, `rm` takes any depth, and spares the agent's threads the work.
+        result = _run("rm", "-rf", folder)
+        if result.returncode != 0 and not folder.is_symlink():
+            _run("chmod", "-R", "u+rwX", folder)
+            result = _run("rm", "-rf", folder)
+        if result.returncode != 0:
+            logger.warning("cannot remove %s: %s", folder, complaint(result))
+
+
+def _change(*command: str | Path) -> None:
+    if (result := _run(*command)).returncode != 0:
+        raise NodeFault(f"The workspace could not be handed to the job: {complaint(result)}")
+
+
+def _run(*command: str | Path) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")

@@ -1,0 +1,92 @@
+"""An attempt's log, files and result on disk, until the server has them. It holds no secret."""
+
+import fcntl
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from workers.protocol.messages import Ending, FileKind
+from workers.supervisor.job_log import append_own_line
+from workers.supervisor.plan import FILES_FOLDER, LOG_FILE, RESULT_FILE
+
+
+class SpooledFile(BaseModel):
+    kind: FileKind
+    name: str
+    stored: str
+
+
+class Result(BaseModel):
+    ending: Ending
+    exit_code: int | None = None
+    detail: str = ""
+    files: list[SpooledFile] = []
+    report_problems: list[str] = []
+
+
+class ContainerRecord(BaseModel):
+    image: str = ""
+    reclaim: list[str] = []
+
+
+class Spool:
+    def __init__(self, spools: Path, attempt_id: int) -> None:
+        self.attempt_id = attempt_id
+        self.folder = spools / str(attempt_id)
+        self.log = self.folder / LOG_FILE
+        self.files = self.folder / FILES_FOLDER
+
+    @classmethod
+    def all_in(cls, spools: Path) -> list["Spool"]:
+        names = [entry.name for entry in spools.iterdir() if entry.name.isdecimal()]
+        return [cls(spools, attempt_id) for attempt_id in sorted(map(int, names))]
+
+    def create(self) -> None:
+        self.files.mkdir(parents=True)
+        self.log.touch()
+
+    def remove(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def log_size(self) -> int:
+        return self.log.stat().st_size if self.log.exists() else 0
+
+    def note(self, text: str) -> None:
+        append_own_line(str(self.log), text)
+
+    def is_supervised(self) -> bool:
+        folder = os.open(self.folder, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        finally:
+            os.close(folder)
+        return False
+
+    def result(self) -> Result | None:
+        try:
+            return Result.model_validate_json((self.folder / RESULT_FILE).read_bytes())
+        except (OSError, ValidationError):
+            return None
+
+    def conclude(self, ending: Ending, detail: str) -> Result:
+        """End an attempt that no supervisor has ended."""
+        result = Result(ending=ending, detail=detail)
+        # A full disk may be the very thing that the server needs to hear of.
+        with suppress(OSError):
+            self.note(detail)
+            (self.folder / RESULT_FILE).write_text(result.model_dump_json(), encoding="utf-8")
+        return result
+
+    def container(self) -> ContainerRecord:
+        try:
+            return ContainerRecord.model_validate_json((self.folder / "container").read_bytes())
+        except (OSError, ValidationError):
+            return ContainerRecord()
+
+    def record_container(self, record: ContainerRecord) -> None:
+        (self.folder / "container").write_text(record.model_dump_json(), encoding="utf-8")

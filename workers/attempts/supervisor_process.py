@@ -1,0 +1,92 @@
+"""The agent's end of a supervisor."""
+
+import os
+import select
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from types import TracebackType
+
+from workers.stopping import Stop
+from workers.supervisor.plan import URGENT_GRACE_SECONDS, Plan, StopOrder, encode
+
+PACKAGE_PARENT = Path(__file__).resolve().parents[2]
+BOOTSTRAP = (
+    "import sys; sys.path.append(sys.argv[1]); import workers.supervisor.main as m; m.main()"
+)
+
+
+class SupervisorProcess:
+    """Started before its plan is known, so that Python's start-up overlaps the confirmation."""
+
+    def __init__(self) -> None:
+        orders, self._orders = os.pipe()
+        self._doorbell, doorbell = os.pipe()
+        try:
+            self._process = subprocess.Popen(
+                [sys.executable, "-I", "-S", "-X", "utf8", "-c", BOOTSTRAP, PACKAGE_PARENT],
+                stdin=orders,
+                stdout=doorbell,
+                cwd="/",
+                env={name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ},
+                # Ctrl-C is for the agent, which then stops its jobs in order.
+                start_new_session=True,
+            )
+        except OSError:
+            self._close_pipes()
+            raise
+        finally:
+            os.close(orders)
+            os.close(doorbell)
+
+    def __enter__(self) -> "SupervisorProcess":
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self._close_pipes()
+        self._process.wait()
+
+    def run(self, plan: Plan, stop: Stop, on_output: Callable[[], float | None]) -> None:
+        """Run the job to its end.
+
+        `on_output` is called when the log has grown. It returns None when it has caught up, or the
+        seconds after which it wants to be called again, whether or not there is more.
+        """
+
+        def pass_stop_on() -> None:
+            grace = plan["grace_seconds"]
+            grace = min(grace, URGENT_GRACE_SECONDS) if stop.urgent else grace
+            self._send(StopOrder(ending=stop.ending.value, detail=stop.detail, grace_seconds=grace))
+
+        self._send(plan)
+        with stop.calling(pass_stop_on):
+            while True:
+                pause = on_output()
+                if pause is None:
+                    if not os.read(self._doorbell, 65536):
+                        return
+                elif self._exits_within(pause):
+                    return
+
+    def _exits_within(self, seconds: float) -> bool:
+        # Asked for no event, poll still reports that the other end has closed.
+        poller = select.poll()
+        poller.register(self._doorbell, 0)
+        return bool(poller.poll(seconds * 1000))
+
+    def _send(self, message: Plan | StopOrder) -> None:
+        data = encode(message)
+        with suppress(BrokenPipeError):
+            while data:
+                data = data[os.write(self._orders, data) :]
+
+    def _close_pipes(self) -> None:
+        os.close(self._orders)
+        os.close(self._doorbell)

@@ -1,0 +1,1 @@
+"""Commits fetched from the server into a cache, and workspaces made from it."""

@@ -1,0 +1,160 @@
+"""The `docker run` or `podman run` command of a job. Nothing here starts a process."""
+
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from workers.executors.container_options import Option, variables_in
+from workers.executors.container_policy import SET_BY_TESTYARD, is_card_option
+from workers.executors.environment import job_variables
+from workers.executors.image_choice import ImageChoice, choose_image
+from workers.executors.lease_view import LeaseView
+from workers.marks import MARK_VARIABLE, lease_mark
+from workers.probes.readings import Card, Vendor
+from workers.probes.vendors import known_vendors
+from workers.protocol.job import JobSpec
+from workers.protocol.messages import Assignment
+from workers.settings import NodeSettings, load_settings
+
+WORKSPACE = PurePosixPath("/testyard/workspace")
+JOB_FOLDER = PurePosixPath("/testyard/job")
+ENTRY_SCRIPT = "entry.sh"
+AGENT_LABEL = "testyard.agent"
+HIDDEN_PREFIX = "TESTYARD_HIDDEN_"
+"""A value that must stay off the command line travels in the engine's environment. The prefix
+keeps a secret named DOCKER_HOST or LD_PRELOAD from acting on the engine itself."""
+
+
+@dataclass(frozen=True)
+class ContainerJob:
+    engine: str
+    assignment: Assignment
+    choice: ImageChoice
+    settings: NodeSettings
+    node_name: str
+    home_mark: str
+    vendor: Vendor | None
+    node_cards: list[Card]
+    simulated: bool
+    workspace: Path
+    job_folder: Path
+    hidden_names: list[str]
+
+    @property
+    def name(self) -> str:
+        return f"testyard-{lease_mark(self.home_mark, self.assignment.attempt_id)}"
+
+    @property
+    def view(self) -> LeaseView:
+        cards = self.assignment.cards
+        # A privileged container sees every card, so the host's numbers hold in it.
+        privileged = [option for option in self.choice.options if option.name == "--privileged"]
+        renumbered = not (self.simulated or (privileged and privileged[-1].is_on))
+        return LeaseView(
+            cards=list(range(len(cards))) if renumbered else cards,
+            whole_node=0 < len(cards) == len(self.node_cards),
+            vendor=self.vendor,
+            port=self.assignment.port,
+            workspace=str(WORKSPACE),
+        )
+
+    @property
+    def variables(self) -> dict[str, str]:
+        asked = variables_in(self.choice.options)
+        variables = job_variables(
+            self.assignment, self.view, self.settings, node_name=self.node_name, from_options=asked
+        )
+        if self.vendor and (name := self.vendor.runtime_variable):
+            # Images set it to `all`. Podman gets its cards as devices and needs no runtime hook.
+            hooked = self.engine == "docker" and not self.simulated
+            variables[name] = ",".join(map(str, self.assignment.cards if hooked else [])) or "void"
+        return variables | {MARK_VARIABLE: lease_mark(self.home_mark, self.assignment.attempt_id)}
+
+    def command(self) -> list[str]:
+        passed_on = [
+            str(option)
+            for option in self.choice.options
+            if option.name not in SET_BY_TESTYARD and not is_card_option(option, self.vendor)
+        ]
+        return [
+            *(self.engine, *self.settings.engine_arguments, "run", "--rm", "--pull=never"),
+            f"--name={self.name}",
+            f"--label={AGENT_LABEL}={self.home_mark}",
+            # The spool has the output already, and the supervisor has given the grace period.
+            *("--log-driver=none", "--stop-timeout=0"),
+            *passed_on,
+            *self._card_arguments(),
+            f"--volume={self.workspace}:{WORKSPACE}:z",
+            f"--volume={self.job_folder}:{JOB_FOLDER}:z",
+            f"--workdir={WORKSPACE}",
+            *(f"--env={name}={value}" for name, value in self.variables.items()),
+            *(f"--env={HIDDEN_PREFIX}{name}" for name in self.hidden_names),
+            *("--entrypoint=/bin/sh", self.choice.image, str(JOB_FOLDER / ENTRY_SCRIPT)),
+        ]
+
+    def _card_arguments(self) -> list[str]:
+        leased = [card for card in self.node_cards if card.index in self.assignment.cards]
+        if self.vendor is None or self.simulated or not leased:
+            return []
+        written = [option for option in self.choice.options if is_card_option(option, self.vendor)]
+        if self.view.whole_node and written and all(map(self._works_as_written, written)):
+            return [str(option) for option in written]
+        return self.vendor.container_arguments(self.engine, leased)
+
+    def _works_as_written(self, option: Option) -> bool:
+        # `--gpus` is NVIDIA's, and Podman 4 accepts it and does nothing.
+        nvidia = self.vendor is not None and self.vendor.name == "nvidia"
+        return option.name != "--gpus" or (nvidia and self.engine == "docker")
+
+
+def preview(
+    job: JobSpec, *, engine: str = "docker", vendor: str = "", node_config: Path | None = None
+) -> list[str]:
+    """The command on an idle node of eight cards; empty for a job that runs on the host.
+
+    Capitals stand for what is known only when the job runs. Whether the node allows the options
+    is not checked. Raises AgentError for a bad `node_config` and Refused for unreadable options.
+    """
+    settings = load_settings(node_config)
+    if job.container is None:
+        return []
+    choice = choose_image(job.container, settings)
+    if choice.on_host or (choice.on_host is None and settings.engine == "host"):
+        return []
+    count = 8 if job.cards == "all" else job.cards
+    assignment = Assignment(
+        attempt_id=1,
+        attempt_number=1,
+        run_id=1,
+        project="PROJECT",
+        ref="REF",
+        commit="COMMIT",
+        pool=job.pool or "POOL",
+        job=job,
+        cards=list(range(count)),
+        port=20000,
+        sources=[],
+    )
+    return ContainerJob(
+        engine=settings.engine if settings.engine in {"docker", "podman"} else engine,
+        assignment=assignment,
+        choice=choice,
+        settings=settings,
+        node_name="NODE",
+        home_mark="AGENT",
+        vendor=known_vendors().get(vendor or settings.vendor) or _vendor_named_by(choice),
+        node_cards=[Card(index) for index in range(max(count, 8))],
+        simulated=False,
+        workspace=Path("/WORK/workspace"),
+        job_folder=Path("/WORK/job"),
+        hidden_names=job.secrets or [],
+    ).command()
+
+
+def _vendor_named_by(choice: ImageChoice) -> Vendor | None:
+    for option in choice.options:
+        if option.name == "--gpus":
+            return known_vendors()["nvidia"]
+        for vendor in known_vendors().values():
+            if is_card_option(option, vendor):
+                return vendor
+    return None

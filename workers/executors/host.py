@@ -1,0 +1,58 @@
+"""A job that runs straight on the node."""
+
+import os
+import shutil
+from pathlib import PurePosixPath
+
+from workers.attempts.folders import JobFolders
+from workers.executors.container_options import variables_in
+from workers.executors.environment import HOST_VARIABLES, inherited, job_variables, secret_variables
+from workers.executors.image_choice import ImageChoice
+from workers.executors.launch import Launch
+from workers.executors.lease_view import LeaseView
+from workers.executors.script import MAIN_SCRIPT, write_scripts
+from workers.marks import MARK_VARIABLE, lease_mark
+from workers.node import Node
+from workers.protocol.messages import Assignment
+
+
+def prepare_on_host(
+    node: Node, assignment: Assignment, folders: JobFolders, choice: ImageChoice | None
+) -> Launch:
+    """`choice` is the image that the job names and this node does without."""
+    settings, user = node.settings, node.job_user
+    view = LeaseView(
+        cards=assignment.cards,
+        whole_node=0 < len(assignment.cards) == len(node.cards.health.reading.cards),
+        vendor=node.cards.vendor,
+        port=assignment.port,
+        workspace=str(folders.workspace),
+    )
+    from_options = variables_in(choice.options) if choice else {}
+    variables = job_variables(
+        assignment, view, settings, node_name=node.name, from_options=from_options
+    )
+    env = {
+        "PATH": os.defpath,
+        **inherited(HOST_VARIABLES + settings.pass_env),
+        **({"HOME": user.home, "USER": user.name, "LOGNAME": user.name} if user else {}),
+        "TMPDIR": str(folders.make_temporary()),
+        **variables,
+        **secret_variables(assignment),
+        MARK_VARIABLE: lease_mark(node.home.mark, assignment.attempt_id),
+    }
+    write_scripts(
+        assignment,
+        folders.job,
+        visible_as=PurePosixPath(folders.job),
+        interpreter=choice.interpreter if choice else settings.interpreter,
+        pinned={} if view.whole_node else view.visibility(variables),
+    )
+    if user:
+        folders.hand_to(user)
+    bash = shutil.which("bash") or "bash"
+    return Launch(
+        command=[bash, "--noprofile", "--norc", "-eo", "pipefail", str(folders.job / MAIN_SCRIPT)],
+        env=env,
+        user=(user.uid, user.gid, user.groups) if user else None,
+    )

@@ -1,0 +1,13 @@
+"""How a job is to be started, whichever executor made it ready."""
+
+from dataclasses import dataclass
+
+from workers.supervisor.plan import ContainerPlan
+
+
+@dataclass(frozen=True)
+class Launch:
+    command: list[str]
+    env: dict[str, str]
+    user: tuple[int, int, list[int]] | None = None
+    container: ContainerPlan | None = None

@@ -1,0 +1,98 @@
+"""The shell scripts of one job. They are POSIX, so that an image without bash can run them."""
+
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+from shlex import quote
+
+from workers import injection
+from workers.protocol.messages import Assignment
+
+MAIN_SCRIPT = "job.sh"
+XML_LOG_FOLDER = "xml"
+PYTEST_FOLDER = "pytest"
+
+APPLY_HANDED_ON = r"""
+while IFS= read -r testyard_line || [ -n "$testyard_line" ]; do
+    case ${testyard_line%%=*} in
+        '') ;;
+        *'<<'*)
+            testyard_value= testyard_part= testyard_newline=
+            while IFS= read -r testyard_part || [ -n "$testyard_part" ]; do
+                [ "$testyard_part" != "${testyard_line#*<<}" ] || break
+                testyard_value=$testyard_value$testyard_newline$testyard_part
+                testyard_newline='
+'
+            done
+            if [ "$testyard_part" != "${testyard_line#*<<}" ]; then
+                echo "[testyard] \$GITHUB_ENV never closes $testyard_line"
+                exit 1
+            fi
+            export "${testyard_line%%<<*}=$testyard_value" ;;
+        "$testyard_line")
+            echo "[testyard] \$GITHUB_ENV has a line that is not NAME=value: $testyard_line"
+            exit 1 ;;
+        *) export "$testyard_line" ;;
+    esac
+done < "$GITHUB_ENV"
+while IFS= read -r testyard_line || [ -n "$testyard_line" ]; do
+    [ -z "$testyard_line" ] || export PATH="$testyard_line:$PATH"
+done < "$GITHUB_PATH"
+"""
+
+
+def write_scripts(
+    assignment: Assignment,
+    folder: Path,
+    *,
+    visible_as: PurePosixPath,
+    interpreter: Path | None,
+    pinned: Mapping[str, str],
+) -> None:
+    """Fill the job's folder. `pinned` variables are set again after the setup script."""
+    job = assignment.job
+    (folder / XML_LOG_FOLDER).mkdir()
+    (folder / "github_env").touch()
+    (folder / "github_path").touch()
+    exports = {
+        "XML_LOG_DIR": str(visible_as / XML_LOG_FOLDER),
+        "GITHUB_ENV": str(visible_as / "github_env"),
+        "GITHUB_PATH": str(visible_as / "github_path"),
+    }
+    if job.coverage and (coverage_python := interpreter or job.coverage.python):
+        exports["TESTYARD_COVERAGE_PYTHON"] = str(coverage_python)
+    lines = _export(exports)
+    if interpreter:
+        _write_python_shims(folder / "bin", interpreter)
+        lines.append(f'export PATH={quote(str(visible_as / "bin"))}:"$PATH"')
+    if job.setup_script:
+        lines += [f'"${{BASH:-sh}}" -- {quote(job.setup_script)}', APPLY_HANDED_ON]
+        lines += _export(pinned)
+    plugin = injection.prepare(
+        folder / PYTEST_FOLDER,
+        visible_as=visible_as / PYTEST_FOLDER,
+        ignored_tests=job.ignored_tests,
+        selection=assignment.selection,
+    )
+    lines.append(plugin.shell_prelude)
+    # Files of their own keep the shell's line numbers true, and an open quote from spreading.
+    for name, commands in (("setup.sh", job.setup), ("run.sh", job.run)):
+        if commands:
+            _write(folder / name, commands)
+            lines.append(f". {quote(str(visible_as / name))}")
+    _write(folder / MAIN_SCRIPT, "\n".join(lines))
+
+
+def _export(variables: Mapping[str, str]) -> list[str]:
+    return [f"export {name}={quote(value)}" for name, value in variables.items()]
+
+
+def _write_python_shims(folder: Path, interpreter: Path) -> None:
+    # Scripts, not links: a virtual environment's python finds its packages by its own path.
+    folder.mkdir()
+    for name in ("python", "python3"):
+        _write(folder / name, f'#!/bin/sh\nexec {quote(str(interpreter))} "$@"')
+        (folder / name).chmod(0o755)
+
+
+def _write(path: Path, text: str) -> None:
+    path.write_bytes(text.encode(errors="replace") + b"\n")

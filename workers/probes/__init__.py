@@ -1,0 +1,1 @@
+"""What the vendors' tools say about the cards."""

@@ -1,0 +1,55 @@
+"""Iluvatar, by `ixsmi`: its table, which has the driver and the processes, or else its CSV."""
+
+import csv
+
+from workers.probes.boxed_table import parse_boxed_table
+from workers.probes.readings import (
+    Card,
+    ProbeError,
+    Query,
+    Reading,
+    Vendor,
+    device_arguments,
+    number_in,
+    query_minor,
+)
+
+FIELDS = "index,name,memory.total,memory.used,utilization.gpu,temperature.gpu"
+
+
+def read(query: Query) -> Reading:
+    reading = parse_boxed_table(query())
+    if reading.cards:
+        return reading
+    rows = query(f"--query-gpu={FIELDS}", "--format=csv,noheader").strip().splitlines()
+    try:
+        cards = [
+            Card(
+                index=int(index),
+                model=model,
+                memory_total_mib=number_in(total),
+                memory_used_mib=number_in(used),
+                utilisation_percent=number_in(use),
+                temperature_c=number_in(heat),
+            )
+            for index, model, total, used, use, heat in csv.reader(rows, skipinitialspace=True)
+        ]
+    except ValueError as error:
+        raise ProbeError("ixsmi printed an unknown format") from error
+    return Reading(cards, reading.driver_version)
+
+
+VENDOR = Vendor(
+    name="iluvatar",
+    tool="ixsmi",
+    read=read,
+    find_minor=query_minor,
+    visibility_variables=("CUDA_VISIBLE_DEVICES",),
+    runtime_variable="IX_VISIBLE_DEVICES",
+    device_pattern=r"/dev/(iluvatar\d+|itrctl)",
+    container_arguments=lambda engine, cards: device_arguments(
+        "/dev/iluvatar", "/dev/itrctl", cards
+    ),
+    pool_words=("iluvatar",),
+    simulated_card=("Iluvatar BI-V150", 32768),
+)

@@ -1,0 +1,114 @@
+# ruff: noqa: PTH112, PTH115, PTH117, PTH118, PTH123, PTH207
+"""Copying a finished job's reports and side logs into the spool, with its secrets masked.
+
+The supervisor does this because it outlives a crashed agent, and the secrets are only in memory.
+"""
+
+import glob
+import os
+import re
+import stat
+from io import BufferedReader, BufferedWriter
+
+from workers.supervisor.masking import Masker
+from workers.supervisor.plan import FileRule
+
+MOST_SIDE_LOGS = 200
+COPY_BYTES = 2**20
+JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
+
+
+class Unsendable(Exception):
+    """The message continues a sentence that starts with the file's name."""
+
+
+class Collection:
+    def __init__(self, folder: str, forms: list[bytes], max_file_bytes: int) -> None:
+        self.files: list[dict[str, str]] = []
+        self.problems: list[str] = []
+        self._folder, self._forms, self._max_bytes = folder, forms, max_file_bytes
+        self._seen: set[tuple[str, str]] = set()
+
+    def add(self, rule: FileRule) -> None:
+        kind, root, pattern = rule["kind"], rule["root"], rule["pattern"]
+        paths = find_files(root, pattern)
+        if rule["required"] and not paths:
+            self.problems.append(f"No file in the workspace matches the report pattern {pattern}.")
+        for path in paths[:MOST_SIDE_LOGS] if kind == "side_log" else paths:
+            name = self._mask(os.fsencode(rule["prefix"] + path)).decode(errors="replace")
+            try:
+                self._copy(kind, name, root, path)
+            except (Unsendable, OSError) as error:
+                cause = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else error
+                if kind != "side_log":
+                    self.problems.append(f"{name} {cause}.")
+
+    def _copy(self, kind: str, name: str, root: str, path: str) -> None:
+        # O_PATH finds the file without opening it, which a device or a pipe would notice.
+        handle = os.open(os.path.join(root, path), os.O_PATH)
+        try:
+            # Asking where the handle points leaves no moment in which to swap a link.
+            real_path = os.readlink(f"/proc/self/fd/{handle}")
+            status = os.fstat(handle)
+            if not real_path.startswith(root + "/"):
+                raise Unsendable("is a link that leads out of the workspace")
+            if not stat.S_ISREG(status.st_mode):
+                raise Unsendable("is not a regular file")
+            if (kind, real_path) in self._seen:
+                return
+            self._seen.add((kind, real_path))
+            if status.st_size > self._max_bytes and kind != "side_log":
+                raise Unsendable(f"has {status.st_size} bytes, over the limit of {self._max_bytes}")
+            stored = str(len(self.files))
+            with (
+                open(f"/proc/self/fd/{handle}", "rb") as source,
+                open(os.path.join(self._folder, stored), "wb") as target,
+            ):
+                # The end of a long side log is the part that explains a failure.
+                source.seek(max(status.st_size - self._max_bytes, 0))
+                if kind == "pytest_stream" and self._forms:
+                    self._copy_json_lines(source, target)
+                else:
+                    self._copy_bytes(source, target)
+            self.files.append({"kind": kind, "name": name, "stored": stored})
+        finally:
+            os.close(handle)
+
+    def _copy_bytes(self, source: BufferedReader, target: BufferedWriter) -> None:
+        masker = Masker(self._forms)
+        while chunk := source.read(COPY_BYTES):
+            target.write(masker.feed(chunk))
+        target.write(masker.finish())
+
+    def _copy_json_lines(self, source: BufferedReader, target: BufferedWriter) -> None:
+        """Masks only strings, so that a secret such as 8080 does not break a duration."""
+        for line in source:
+            if any(form in line for form in self._forms):
+                line = JSON_STRING.sub(lambda string: self._mask(string[0]), line)
+            target.write(line)
+
+    def _mask(self, data: bytes) -> bytes:
+        masker = Masker(self._forms)
+        return masker.feed(data) + masker.finish()
+
+
+def find_files(root: str, pattern: str) -> list[str]:
+    """Paths under `root` that match. Unlike `glob`'s, this `**` never follows a link."""
+    pattern = os.path.normpath(pattern)
+    if os.path.isabs(pattern) or pattern.split("/")[0] == "..":
+        return []
+    paths = [""]
+    parts = pattern.split("/")
+    for part in [*parts, "*"] if parts[-1] == "**" else parts:
+        found: list[str] = []
+        for path in paths:
+            folder = os.path.join(root, path)
+            if part == "**":
+                for below, subfolders, _ in os.walk(folder):
+                    subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+                    found.append(os.path.relpath(below, root))
+            else:
+                found += [os.path.join(path, name) for name in glob.glob(part, root_dir=folder)]
+        paths = found
+    files = {os.path.normpath(path) for path in paths}
+    return sorted(path for path in files if not os.path.isdir(os.path.join(root, path)))

@@ -1,0 +1,44 @@
+# ruff: noqa: PTH123
+"""The job's output on its way into the spool."""
+
+import os
+
+from workers.supervisor.masking import Masker
+
+OWN_LINE_PREFIX = "[testyard] "
+
+
+def append_own_line(path: str, text: str) -> None:
+    """Add one of Testyard's lines, on a line of its own."""
+    with open(path, "ab+") as log:
+        size = log.tell()
+        mid_line = size > 0 and os.pread(log.fileno(), 1, size - 1) != b"\n"
+        line = "\n" * mid_line + OWN_LINE_PREFIX + " ".join(text.splitlines()) + "\n"
+        log.write(line.encode(errors="replace"))
+
+
+class JobLog:
+    def __init__(self, path: str, forms: list[bytes], doorbell: int) -> None:
+        self.size = 0
+        self._file = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        self._masker = Masker(forms)
+        self._doorbell = doorbell
+        os.set_blocking(doorbell, False)
+
+    def write(self, chunk: bytes) -> None:
+        self._append(self._masker.feed(chunk))
+
+    def close(self) -> None:
+        self._append(self._masker.finish())
+        os.close(self._file)
+
+    def _append(self, data: bytes) -> None:
+        if not data:
+            return
+        self.size += len(data)
+        while data:
+            data = data[os.write(self._file, data) :]
+        try:
+            os.write(self._doorbell, b".")
+        except (BlockingIOError, BrokenPipeError):
+            return  # The agent has rings that it has not heard yet, or is gone.

@@ -1,0 +1,122 @@
+# ruff: noqa: PTH105, PTH110, PTH118, PTH123
+"""Runs one job to its end and leaves the result in the spool, with or without the agent.
+
+Standard input brings the plan, then orders to stop; its end means that the agent has died.
+A byte on standard output tells the agent that the log has grown.
+"""
+
+import fcntl
+import os
+import signal
+import time
+
+from workers.supervisor.job_log import JobLog, append_own_line
+from workers.supervisor.masking import written_forms
+from workers.supervisor.plan import FILES_FOLDER, LOG_FILE, RESULT_FILE, Plan, receive
+from workers.supervisor.process_tree import adopt_orphans, spawn
+from workers.supervisor.teardown import end_container, end_processes
+from workers.supervisor.watch import READ_BYTES, Watch
+
+ORDERS, DOORBELL = 0, 1
+
+
+def main() -> None:
+    plan: Plan | None = receive(ORDERS)
+    if plan:
+        # A restarted agent waits for this lock before it reads the result.
+        fcntl.flock(os.open(plan["spool"], os.O_RDONLY), fcntl.LOCK_EX)
+        _supervise(plan)
+    # The agent waits for this exit, and the interpreter has nothing to tidy.
+    os._exit(0)
+
+
+def _supervise(plan: Plan) -> None:
+    forms = written_forms(plan["secrets"])
+    log_path = os.path.join(plan["spool"], LOG_FILE)
+    # The writing end stays open here: exits, not the end of the output, say when a job is over.
+    output, job_output = os.pipe()
+    _widen(output)
+    watch = Watch(plan, JobLog(log_path, forms, DOORBELL), output=output, orders=ORDERS)
+    try:
+        if not plan["container"]:
+            adopt_orphans()
+        job = spawn(
+            plan["command"], env=plan["env"], cwd=plan["cwd"], output=job_output, user=plan["user"]
+        )
+    except OSError as error:
+        job, failure = None, f"The job could not be started: {error}."
+
+    # Imported while the job runs, so that neither its start nor its end waits for them.
+    import json
+
+    from workers.supervisor.collection import Collection
+
+    ending, exit_code, detail = _follow(plan, watch, job) if job else ("node_fault", None, failure)
+    collection = Collection(
+        os.path.join(plan["spool"], FILES_FOLDER), forms, plan["max_file_bytes"]
+    )
+    for rule in plan["files"] if job else []:
+        # A job that was cut short is not also blamed for the reports that it did not write.
+        collection.add({**rule, "required": rule["required"] and ending == "exited"})
+    result = {
+        "ending": ending,
+        "exit_code": exit_code,
+        "detail": detail,
+        "files": collection.files,
+        "report_problems": collection.problems,
+    }
+    if detail:
+        append_own_line(log_path, detail)
+    result_path = os.path.join(plan["spool"], RESULT_FILE)
+    with open(result_path + ".new", "w") as draft:
+        json.dump(result, draft)
+    os.replace(result_path + ".new", result_path)
+
+
+def _follow(plan: Plan, watch: Watch, job: int) -> tuple[str, int | None, str]:
+    _wait_for_end(plan, watch, job)
+    stopped = watch.stopped
+    if container := plan["container"]:
+        leftovers = end_container(watch, container, job, plan["env"])
+    else:
+        leftovers = end_processes(watch, script_ended=stopped is None)
+    watch.close_log()
+    if not watch.log_is_whole:
+        stopped = watch.stopped
+
+    exit_code = watch.exit_codes.get(job)
+    ending, detail = stopped or ("exited", "")
+    if stopped and ending == "exited":
+        # It was cut short, so it has not passed, even if it answered TERM with 0.
+        exit_code = exit_code or -signal.SIGTERM.value
+    elif container and not stopped and not os.path.exists(container["ended_file"]):
+        ending = "node_fault"
+        detail = f"The container failed outside the job's script, with exit code {exit_code}."
+    return ending, exit_code, f"{detail} {leftovers}".strip()
+
+
+def _wait_for_end(plan: Plan, watch: Watch, job: int) -> None:
+    timeout, silence = plan["timeout_seconds"], plan["silence_seconds"] or float("inf")
+    timeout_at = time.monotonic() + timeout
+    if watch.until(
+        lambda: job in watch.exit_codes or watch.stopped,
+        lambda: min(timeout_at, watch.last_output + silence),
+    ):
+        return
+    if time.monotonic() >= timeout_at:
+        detail = f"The job ran past its timeout of {_duration(timeout)}."
+    else:
+        detail = f"The job printed nothing for {_duration(silence)}."
+    watch.stop("timed_out", detail, plan["grace_seconds"])
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds / 60:g} min" if seconds % 60 == 0 else f"{seconds:g} s"
+
+
+def _widen(pipe: int) -> None:
+    """A wider pipe copies a flood of output in fewer rounds."""
+    try:
+        fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, READ_BYTES)
+    except OSError:
+        return  # The user's quota of pipe memory is spent; the usual width works too.

@@ -1,0 +1,75 @@
+"""What the agent tells a supervisor, and what the supervisor leaves in the spool."""
+
+import marshal
+import os
+from typing import Any, TypedDict
+
+LOG_FILE = "log"
+RESULT_FILE = "result.json"
+FILES_FOLDER = "files"
+
+URGENT_GRACE_SECONDS = 2.0
+"""A job's time to end when its agent is stopping or gone."""
+
+
+class ContainerPlan(TypedDict):
+    interrupt: list[str]
+    """Sends TERM to every process inside."""
+    remove: list[str]
+    reclaim: list[str]
+    """Gives the agent the files that the container's users made. Empty when it needs no help."""
+    ended_file: str
+    """Made inside after the script. Without it, the exit code is the engine's, not the job's."""
+
+
+class FileRule(TypedDict):
+    kind: str
+    root: str
+    pattern: str
+    prefix: str
+    """Put before the path under `root`, to make the file's name."""
+    required: bool
+
+
+class Plan(TypedDict):
+    command: list[str]
+    env: dict[str, str]
+    cwd: str
+    user: tuple[int, int, list[int]] | None
+    container: ContainerPlan | None
+    spool: str
+    secrets: list[str]
+    files: list[FileRule]
+    timeout_seconds: float
+    silence_seconds: float | None
+    grace_seconds: float
+    max_log_bytes: int
+    max_file_bytes: int
+
+
+class StopOrder(TypedDict):
+    ending: str
+    detail: str
+    grace_seconds: float
+
+
+def encode(message: Any) -> bytes:
+    """Both ends are one interpreter, and `marshal` costs no import."""
+    body = marshal.dumps(message)
+    return len(body).to_bytes(4, "big") + body
+
+
+def receive(pipe: int) -> Any:
+    """The next message, or None when the agent is gone."""
+    header = _read_exactly(pipe, 4)
+    body = header and _read_exactly(pipe, int.from_bytes(header, "big"))
+    return marshal.loads(body) if body else None
+
+
+def _read_exactly(pipe: int, size: int) -> bytes | None:
+    data = b""
+    while len(data) < size:
+        if not (more := os.read(pipe, size - len(data))):
+            return None
+        data += more
+    return data

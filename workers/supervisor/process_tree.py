@@ -1,0 +1,83 @@
+# ruff: noqa: PTH123, PTH208
+"""Starting a job and reaching all its descendants, however they detach themselves."""
+
+import ctypes
+import os
+import signal
+
+PR_SET_CHILD_SUBREAPER = 36
+
+
+def adopt_orphans() -> None:
+    """From now on a descendant whose parent exits becomes this process's child, not init's."""
+    if ctypes.CDLL(None, use_errno=True).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != 0:
+        raise OSError(ctypes.get_errno(), "cannot become a subreaper")
+
+
+def spawn(
+    command: list[str],
+    *,
+    env: dict[str, str],
+    cwd: str,
+    output: int | None = None,
+    user: tuple[int, int, list[int]] | None = None,
+) -> int:
+    """Start a program in a session of its own, so that its `kill 0` spares the supervisor."""
+    failure_reader, failure_writer = os.pipe()
+    if pid := os.fork():
+        os.close(failure_writer)
+        failure = os.read(failure_reader, 4096)
+        os.close(failure_reader)
+        if failure:
+            raise OSError(f"{command[0]}: {failure.decode(errors='replace')}")
+        return pid
+    try:
+        os.setsid()
+        # Ignored signals outlive exec. Python ignores some, and `nohup` or `&` may have others.
+        for number in signal.Signals:
+            if signal.getsignal(number) == signal.SIG_IGN:
+                signal.signal(number, signal.SIG_DFL)
+        nothing = os.open(os.devnull, os.O_RDWR)
+        os.dup2(nothing, 0)
+        for stream in (1, 2):
+            os.dup2(nothing if output is None else output, stream)
+        if user:
+            uid, gid, groups = user
+            # `> /dev/stderr` opens the pipe anew, which takes permission.
+            if output is not None:
+                os.fchown(output, uid, gid)
+            os.setgroups(groups)
+            os.setgid(gid)
+            os.setuid(uid)
+        os.chdir(cwd)
+        os.execvpe(command[0], command, env)
+    except Exception as error:
+        os.write(failure_writer, str(getattr(error, "strerror", None) or error).encode())
+    finally:
+        os._exit(127)
+
+
+def signal_descendants(number: int) -> None:
+    for pid in descendants():
+        try:
+            os.kill(pid, number)
+        except (ProcessLookupError, PermissionError):
+            continue
+
+
+def descendants() -> list[int]:
+    children: dict[int, list[int]] = {}
+    for entry in os.listdir("/proc"):
+        if not entry.isdigit():
+            continue
+        try:
+            with open(f"/proc/{entry}/stat", "rb") as stat:
+                # The name comes before the parent's id and may hold spaces and brackets.
+                parent = int(stat.read().rpartition(b")")[2].split()[1])
+        except (OSError, IndexError):
+            continue
+        children.setdefault(parent, []).append(int(entry))
+    found = children.pop(os.getpid(), [])
+    for pid in found:
+        found += children.pop(pid, [])
+    return found

@@ -1,0 +1,62 @@
+# ruff: noqa: PTH110
+"""Ending what is left of a job: TERM, a grace period, then KILL."""
+
+import os
+import signal
+import time
+
+from workers.supervisor.plan import URGENT_GRACE_SECONDS, ContainerPlan
+from workers.supervisor.process_tree import signal_descendants, spawn
+from workers.supervisor.watch import Watch
+
+# Lets the `tee` of `exec > >(tee log)` finish after its script has.
+LINGER_SECONDS = 0.2
+# A process that is stuck in a driver ignores KILL. The probes then report its card as held.
+KILL_PATIENCE_SECONDS = 30
+ENGINE_PATIENCE_SECONDS = 60
+RECLAIM_PATIENCE_SECONDS = 600
+
+
+def end_processes(watch: Watch, *, script_ended: bool) -> str:
+    """Returns a sentence about what could not be ended, if anything."""
+    if script_ended:
+        if watch.within(LINGER_SECONDS, lambda: watch.childless):
+            return ""
+        watch.kill_at = min(watch.kill_at, time.monotonic() + URGENT_GRACE_SECONDS)
+    signal_descendants(signal.SIGTERM)
+    signal_descendants(signal.SIGCONT)
+    watch.until(lambda: watch.childless, lambda: watch.kill_at)
+    give_up_at = time.monotonic() + KILL_PATIENCE_SECONDS
+    # Repeated, because a process may fork between the listing and the signal.
+    while not watch.childless:
+        if time.monotonic() > give_up_at:
+            return "Some of the job's processes survived KILL."
+        signal_descendants(signal.SIGKILL)
+        watch.within(0.05, lambda: watch.childless)
+    return ""
+
+
+def end_container(watch: Watch, container: ContainerPlan, client: int, env: dict[str, str]) -> str:
+    """The container is the boundary here. The engine's own helpers may serve other jobs."""
+
+    def succeeds(command: list[str], patience: float) -> bool:
+        pid = spawn(command, env=env, cwd="/")
+        if not watch.within(patience, lambda: pid in watch.exit_codes):
+            os.killpg(pid, signal.SIGKILL)
+        return watch.exit_codes.pop(pid, None) == 0
+
+    def client_ended() -> bool:
+        return client in watch.exit_codes
+
+    removed = True
+    if not (client_ended() and os.path.exists(container["ended_file"])):
+        if not client_ended() and succeeds(container["interrupt"], URGENT_GRACE_SECONDS):
+            watch.until(client_ended, lambda: watch.kill_at)
+        removed = succeeds(container["remove"], ENGINE_PATIENCE_SECONDS)
+        if not watch.within(0.5, client_ended):
+            # It had not made the container yet, and may have by now.
+            os.killpg(client, signal.SIGKILL)
+            removed = succeeds(container["remove"], ENGINE_PATIENCE_SECONDS)
+    if container["reclaim"]:
+        succeeds(container["reclaim"], RECLAIM_PATIENCE_SECONDS)
+    return "" if removed else "The engine did not confirm that the container is removed."

@@ -1,0 +1,110 @@
+"""The supervisor's event loop: the job's output, exits, the agent's orders and signals."""
+
+import os
+import select
+import signal
+import time
+from collections.abc import Callable
+
+from workers.supervisor.job_log import JobLog
+from workers.supervisor.plan import URGENT_GRACE_SECONDS, Plan, StopOrder, receive
+
+READ_BYTES = 2**20
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+
+class Watch:
+    def __init__(self, plan: Plan, log: JobLog, *, output: int, orders: int) -> None:
+        self.exit_codes: dict[int, int] = {}
+        self.childless = False
+        self.last_output = time.monotonic()
+        self.stopped: tuple[str, str] | None = None
+        """The ending and its detail, once the job is to be ended."""
+        self.kill_at = float("inf")
+        self._plan, self._log, self._output, self._orders = plan, log, output, orders
+        self._discarding = False
+
+        self._signals, signal_writer = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        signal.set_wakeup_fd(signal_writer, warn_on_full_buffer=False)
+        for number in (signal.SIGCHLD, *STOP_SIGNALS):
+            signal.signal(number, lambda *_: None)
+        os.set_blocking(output, False)
+        self._poller = select.poll()
+        for pipe in (output, orders, self._signals):
+            self._poller.register(pipe, select.POLLIN)
+
+    def stop(self, ending: str, detail: str, grace_seconds: float) -> None:
+        self.stopped = self.stopped or (ending, detail)
+        self.kill_at = min(self.kill_at, time.monotonic() + grace_seconds)
+
+    def until(self, done: Callable[[], object], deadline: Callable[[], float]) -> bool:
+        """Handle events until `done`, or until the deadline, which the events may move."""
+        while True:
+            self._reap()
+            if done():
+                return True
+            remaining = deadline() - time.monotonic()
+            if remaining <= 0:
+                return False
+            for pipe, _ in self._poller.poll(min(remaining, 3600) * 1000):
+                if pipe == self._output:
+                    self._copy_output()
+                elif pipe == self._orders:
+                    self._take_order()
+                elif any(number in STOP_SIGNALS for number in os.read(self._signals, 4096)):
+                    self.stop("node_fault", "The node stopped the job.", URGENT_GRACE_SECONDS)
+
+    def within(self, seconds: float, done: Callable[[], object]) -> bool:
+        deadline = time.monotonic() + seconds
+        return self.until(done, lambda: deadline)
+
+    def close_log(self) -> None:
+        # One read empties a pipe, and must do: a process that survived could write for ever.
+        self._copy_output()
+        try:
+            self._log.close()
+        except OSError as error:
+            self._lose_log(error)
+
+    def _copy_output(self) -> None:
+        try:
+            chunk = os.read(self._output, READ_BYTES)
+        except BlockingIOError:
+            return
+        self.last_output = time.monotonic()
+        if self._discarding:
+            return
+        try:
+            self._log.write(chunk)
+        except OSError as error:
+            self._lose_log(error)
+        if self._log.size > self._plan["max_log_bytes"]:
+            self._discarding = True
+            limit = self._plan["max_log_bytes"] // 2**20
+            detail = f"The job printed more than {limit} MiB, this node's max_log_mib."
+            self.stop("exited", detail, URGENT_GRACE_SECONDS)
+
+    def _lose_log(self, error: OSError) -> None:
+        self._discarding = True
+        self.stop("node_fault", f"The log could not be written: {error.strerror}.", 0)
+
+    @property
+    def log_is_whole(self) -> bool:
+        return not self._discarding
+
+    def _take_order(self) -> None:
+        order: StopOrder | None = receive(self._orders)
+        if order:
+            self.stop(order["ending"], order["detail"], order["grace_seconds"])
+        else:
+            self._poller.unregister(self._orders)
+            self.stop("node_fault", "The agent died while the job ran.", URGENT_GRACE_SECONDS)
+
+    def _reap(self) -> None:
+        try:
+            while (child := os.waitpid(-1, os.WNOHANG))[0]:
+                # In a day's job an adopted orphan may get a pid that has been seen before.
+                self.exit_codes.setdefault(child[0], os.waitstatus_to_exitcode(child[1]))
+            self.childless = False
+        except ChildProcessError:
+            self.childless = True
