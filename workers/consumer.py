@@ -88,6 +88,8 @@ class QueueConsumer:
         self._app.task(wake, name=WAKE_TASK, shared=False)
 
     def start(self) -> None:
+        # The pool's threads look tasks up in the default app, and drop unknown ones in silence.
+        self._app.set_default()
         threading.Thread(target=self._consume, name="celery", daemon=True).start()
 
     def _consume(self) -> None:
