@@ -53,8 +53,8 @@ def read_attempt(files: Sequence[ReportFile], selection: Selection | None = None
     report.expects_tests = bool(report.results or junit_files) or _expects_tests(streams)
     if not report.results and _selected_nothing_rightly(selection or {}, streams):
         report.expects_tests = False
-    report.only_tests_failed &= not report.problems
     report.problems, report.notes = _bounded(report.problems), _bounded(report.notes)
+    report.only_tests_failed &= not report.problems
     return report
 
 

@@ -78,7 +78,7 @@ def fold_streams(streams: Sequence[CallStream]) -> PluginResults:
 def _file_names(stream: CallStream, owners: dict[str, str]) -> dict[str, str]:
     """Map the file part of node ids to names. A later file with a taken name goes by its path."""
     names: dict[str, str] = {}
-    for file in stream.files:
+    for file in dict.fromkeys(stream.files):
         owner = "the workspace" if file.in_workspace else file.path
         is_first = owners.setdefault(file.name, owner) == owner
         name = file.name if is_first else file.path

@@ -76,6 +76,8 @@ class CallStream:
     status: int | None = None
     """None if the call never got to its end."""
     cause: str = ""
+    exited: bool = False
+    """It got through its shutdown as well as its session."""
     damage: str = ""
     """Why the stream could not be read to its end."""
 
@@ -147,8 +149,9 @@ class _Reader:
                 stream.options = Options.model_validate(options)
             case ["packages", packages]:
                 stream.packages = _PACKAGES.validate_python(packages)
-            case ["end", int(status), str(cause)]:
+            case ["session_end" | "exit" as kind, int(status), str(cause)]:
                 stream.status, stream.cause = status, clean_text(cause, 300)
+                stream.exited = kind == "exit"
             case _:
                 raise ValueError(event)
 
@@ -184,17 +187,17 @@ class _Reader:
     def _finish(self, test: str, seconds: float, passed: bool) -> None:
         running = self._running.pop(test, None) or _Running()
         outcome = running.outcome or (TestOutcome.PASSED if passed else None)
+        if outcome is None and running.failed_tries:
+            self._running[test] = running  # This was the teardown of a try that is repeated.
+            return
+        self.stream.finished += 1
         if outcome is None:
-            # The teardown of a try that is to be repeated.
-            if running.failed_tries:
-                self._running[test] = running
             return
         result = TestResult(test, outcome, seconds, running.failed_tries + 1)
         result.message, result.detail = running.message, running.detail
         if outcome == TestOutcome.PASSED and running.failed_tries:
             result.flaky = True
             result.message, result.detail = running.earlier_failure
-        self.stream.finished += 1
         self._record(result)
 
     def _record(self, result: TestResult) -> None:

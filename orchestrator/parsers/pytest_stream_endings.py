@@ -23,7 +23,7 @@ def is_complete(stream: CallStream) -> bool:
 
 def only_tests_failed(stream: CallStream) -> bool:
     explained = stream.status == OK or (stream.status == TESTS_FAILED and _has_failures(stream))
-    return is_complete(stream) and explained
+    return is_complete(stream) and stream.exited and explained
 
 
 def problem_with(stream: CallStream) -> str:
@@ -47,6 +47,9 @@ def note_on(stream: CallStream) -> str:
         return f"{_subject(stream)} found no tests."
     if stream.status == TESTS_FAILED and is_complete(stream) and not _has_failures(stream):
         return f"{_subject(stream)} failed though none of its tests did."
+    if is_complete(stream) and not stream.exited:
+        # Suites that hang on exit call `os._exit` on purpose, so the exit code has to decide.
+        return f"{_subject(stream)} ran all its tests, then ended abruptly."
     if _stopped_on_failure(stream):
         unrun = (stream.planned or 0) - stream.finished
         return f"{_subject(stream)} stopped on a failure, with {unrun:,} of its tests not run."

@@ -70,6 +70,8 @@ class Call:
         selection = {} if listing else self._job.selection
         choice = _choice(self._job, selection, self._identity.key, self._identity.occurrence)
         self._only_ignored = choice.only_ignored
+        if self._only_ignored:
+            config.option.continue_on_collection_errors = True
         self._selector = Selector(choice, self._names, self._stream)
         config.pluginmanager.register(self._selector, "testyard-selector")
         if not listing:
@@ -91,15 +93,24 @@ class Call:
         if getattr(node, "workeroutput", {}).get(XDIST_KEY):
             self._workers_left_out = True
 
+    @hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        """Some suites leave from here by `os._exit`, to get round a library that hangs on exit."""
+        session.exitstatus = self._forgive_emptiness(session.exitstatus)
+        self._stream.write("session_end", int(session.exitstatus), self._recorder.interruption)
+
     def finish(self, status: int, cause: str = "") -> int:
         """Record the end, and return the status that the script should see."""
-        left_out = self._workers_left_out or (self._selector and self._selector.left_out)
-        if status == NO_TESTS_COLLECTED and left_out:
-            status = OK
-        self._stream.write("end", status, (cause or self._recorder.interruption)[:MAX_MESSAGE])
+        status = self._forgive_emptiness(status)
+        self._stream.write("exit", status, (cause or self._recorder.interruption)[:MAX_MESSAGE])
         self._stream.close()
         # Ignored tests are expected to fail, and `set -e` would leave the later ones untried.
         return OK if status == TESTS_FAILED and self._only_ignored else status
+
+    def _forgive_emptiness(self, status: int) -> int:
+        """A call that we emptied must not stop a `set -e` script."""
+        left_out = self._workers_left_out or (self._selector and self._selector.left_out)
+        return OK if status == NO_TESTS_COLLECTED and left_out else status
 
 
 def attach_to_worker(job: Job, config: Any) -> None:

@@ -19,6 +19,7 @@ class _Pattern:
         stem = head.partition("[")[0]
         is_path = "/" in stem or "." in stem
         self._path = re.sub(r"^(\./)+", "", head).rstrip("/") if is_path else ""
+        self._has_wildcard = "*" in text
         self._test = None
         test = tail if is_path else text
         if test:
@@ -46,7 +47,7 @@ class _Pattern:
             return self._test is None and self._names_path(file)
         # A bare word may be a top-level directory. With a wildcard it is a test's name only:
         # `test_fp8*` must not take all of `test_fp8_and_more.py`.
-        return ".*" not in self._from_root.pattern and self._names_path(file)
+        return not self._has_wildcard and self._names_path(file)
 
     def tests_in(self, file: TestFile) -> re.Pattern[str] | None:
         return self._test if not self._path or self._names_path(file) else None

@@ -100,7 +100,8 @@ def _failure(report: pytest.TestReport | pytest.CollectReport) -> tuple[str, str
     try:
         text = report.longreprtext
         crash = getattr(report.longrepr, "reprcrash", None)
-        message = str(crash.message) if crash is not None else _telling_line(text)
+        # Under xdist the text starts with a line about the worker, which `longrepr` lacks.
+        message = _telling_line(str(report.longrepr)) if crash is None else str(crash.message)
         parts = [_both_ends(text, MAX_TRACEBACK)]
         for title, captured in report.sections[-MAX_SECTIONS:]:
             parts.append(f"--- {title} ---\n{captured[-MAX_CAPTURED:]}")

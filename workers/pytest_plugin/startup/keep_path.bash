@@ -5,10 +5,16 @@
 # `which python` and `command -v pytest` say, and scripts rely on both.
 # Nothing here may fail, print, fork or use `=~`, which would clobber BASH_REMATCH.
 
+# Assigning to a read-only variable would end the script; making it local only fails.
+__testyard_is_writable() {
+    local PYTHONPATH
+}
+
 # Not `export NAME=VALUE`, which would make the value in `PYTHONPATH=src some_function` last.
 __testyard_set() {
+    __testyard_is_writable || return 0
     [[ ${PYTHONPATH+set} ]] || export PYTHONPATH
-    printf -v PYTHONPATH %s "$1" || :
+    PYTHONPATH=$1
 }
 
 __testyard_hide() {
@@ -29,7 +35,7 @@ __testyard_show() {
 # A trap cannot reach the assignment in `PYTHONPATH=src python -m pytest`, but a function can.
 # So one stands in for the program, for the length of that one command.
 __testyard_stand_in() {
-    local rest="$BASH_COMMAND " word variable
+    local rest="${BASH_COMMAND:0:2000} " word variable
     __testyard_pid=$BASHPID
     while [[ $rest ]]; do
         word=${rest%% *} rest=${rest#* }
@@ -37,7 +43,8 @@ __testyard_stand_in() {
         if [[ $word == \$[A-Za-z_]* ]]; then
             variable=${word:1}
             variable=${variable%%[!A-Za-z0-9_]*}
-            word=${!variable-}${word:${#variable}+1}
+            word=${word:${#variable}+1}
+            if [[ $word == :-* ]]; then word=${!variable:-${word:2}}; else word=${!variable-}$word; fi
             word=${word%% *}
         fi
         [[ $word != *[!A-Za-z0-9_./+-]* && $word != -* ]] || continue
@@ -46,7 +53,7 @@ __testyard_stand_in() {
                 mpiexec | uv | poetry | env | timeout | nohup | numactl | taskset | stdbuf)
                 declare -F "$word" >/dev/null && continue
                 eval "function $word { { __testyard_prepare \"\$@\"; } 2>/dev/null
-                    \$__testyard_how $word \${__testyard_words[@]+\"\${__testyard_words[@]}\"} ||
+                    \"\$__testyard_how\" $word \${__testyard_words[@]+\"\${__testyard_words[@]}\"} ||
                     return; }" && __testyard_stand_ins+=("$word")
                 ;;
         esac
@@ -87,7 +94,10 @@ __testyard_before_command() {
         *) __testyard_show ;;
     esac
     case $BASH_COMMAND in
-        *PYTHONPATH*py*test* | *PYTHONPATH*PYTEST* | *py*test*PYTHONPATH*) __testyard_stand_in ;;
+        *PYTHONPATH*test* | *PYTHONPATH*TEST* | *test*PYTHONPATH*)
+            # Without `set -T`, no trap would withdraw it from a subshell.
+            [[ $- != *T* ]] || __testyard_stand_in
+            ;;
     esac
     return 0
 }
