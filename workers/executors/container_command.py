@@ -1,5 +1,6 @@
 """The `docker run` or `podman run` command of a job. Nothing here starts a process."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -19,6 +20,7 @@ WORKSPACE = PurePosixPath("/testyard/workspace")
 JOB_FOLDER = PurePosixPath("/testyard/job")
 ENTRY_SCRIPT = "entry.sh"
 AGENT_LABEL = "testyard.agent"
+NUMBERED_DEVICE = re.compile(r"--device=[^:]*\d(:.*)?")
 HIDDEN_PREFIX = "TESTYARD_HIDDEN_"
 """A value that must stay off the command line travels in the engine's environment. The prefix
 keeps a secret named DOCKER_HOST or LD_PRELOAD from acting on the engine itself."""
@@ -46,12 +48,14 @@ class ContainerJob:
     @property
     def view(self) -> LeaseView:
         cards = self.assignment.cards
-        # A privileged container sees every card, so the host's numbers hold in it.
         privileged = [option for option in self.choice.options if option.name == "--privileged"]
-        renumbered = not (self.simulated or (privileged and privileged[-1].is_on))
+        # A privileged container sees every card, so the host's numbers hold in it.
+        if not (self.simulated or (privileged and privileged[-1].is_on)):
+            devices = [o for o in self._cards_as_written if NUMBERED_DEVICE.fullmatch(str(o))]
+            cards = list(range(len(devices) or len(cards)))
         return LeaseView(
-            cards=list(range(len(cards))) if renumbered else cards,
-            whole_node=0 < len(cards) == len(self.node_cards),
+            cards=cards,
+            whole_node=self._whole_node,
             vendor=self.vendor,
             port=self.assignment.port,
             workspace=str(WORKSPACE),
@@ -95,10 +99,18 @@ class ContainerJob:
         leased = [card for card in self.node_cards if card.index in self.assignment.cards]
         if self.vendor is None or self.simulated or not leased:
             return []
+        written = [str(option) for option in self._cards_as_written]
+        return written or self.vendor.container_arguments(self.engine, leased)
+
+    @property
+    def _whole_node(self) -> bool:
+        return 0 < len(self.assignment.cards) == len(self.node_cards)
+
+    @property
+    def _cards_as_written(self) -> list[Option]:
+        """The job's own choice of devices, which stands only when it has them all anyway."""
         written = [option for option in self.choice.options if is_card_option(option, self.vendor)]
-        if self.view.whole_node and written and all(map(self._works_as_written, written)):
-            return [str(option) for option in written]
-        return self.vendor.container_arguments(self.engine, leased)
+        return written if self._whole_node and all(map(self._works_as_written, written)) else []
 
     def _works_as_written(self, option: Option) -> bool:
         # `--gpus` is NVIDIA's, and Podman 4 accepts it and does nothing.

@@ -140,7 +140,7 @@ class CardMonitor:
             self._leased_during_probe = set(self._leased)
         try:
             reading = probe.read()
-        except ProbeError as error:
+        except (ProbeError, OSError) as error:
             return Health(before.reading, before.card_problems, str(error))
         known, found = len(before.reading.cards), len(reading.cards)
         if found < known:

@@ -39,7 +39,7 @@ class Collection:
             try:
                 self._copy(kind, name, root, path)
             except (Unsendable, OSError) as error:
-                cause = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else error
+                cause = f"was not copied: {error.strerror}" if isinstance(error, OSError) else error
                 if kind != "side_log":
                     self.problems.append(f"{name} {cause}.")
 

@@ -24,18 +24,15 @@ def written_forms(secrets: list[str]) -> list[bytes]:
     for text in texts - {""}:
         element = html.escape(text, quote=False)
         attribute = element.replace('"', "&quot;")
-        forms |= {
+        xml = {element, attribute, attribute.replace("'", "&apos;"), html.escape(text)}
+        xml |= {form.replace("\n", "&#10;") for form in xml}
+        xml |= {form.encode("ascii", "xmlcharrefreplace").decode() for form in xml}
+        forms |= xml | {
             text,
             text.replace("\n", "\r\n"),
             json.dumps(text)[1:-1],
             json.dumps(text, ensure_ascii=False)[1:-1],
             quote(text, safe="", errors="replace"),
-            element,
-            attribute,
-            attribute.replace("\n", "&#10;"),
-            attribute.replace("'", "&apos;"),
-            html.escape(text),
-            element.encode("ascii", "xmlcharrefreplace").decode(),
         }
     encodings = ("utf-8", "gb18030")
     return sorted({form.encode(encoding, "replace") for form in forms for encoding in encodings})
