@@ -62,7 +62,7 @@ def run_injected(workspace: Path, folder: Path, tests: int) -> tuple[float, floa
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tests", type=int, default=20_000)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     plain, injected = [], []
     with tempfile.TemporaryDirectory() as scratch:

@@ -2,12 +2,28 @@
 
 `PYTEST_PLUGINS` and `-p` make pytest fail where the plugin cannot be imported. An entry point is
 lost with autoload disabled, and would show up in `pip freeze`. This way has neither fault.
-Every Python process of a job imports this file, so it imports next to nothing.
+Every Python process of a job runs this file, so it imports next to nothing.
 """
 
 import sys
+from importlib.machinery import FileFinder, SourceFileLoader
+from types import CodeType
 
+PLUGIN = "testyard_pytest.plugin"
 OLDEST_PYTEST = 7
+
+
+class UnmeasuredLoader(SourceFileLoader):
+    """Keeps the plugin out of a job's coverage: coverage.py passes over files named `<...>`."""
+
+    def get_code(self, fullname: str) -> "CodeType | None":
+        code = super().get_code(fullname)
+        return code and _relabel(code, f"<{fullname}>")
+
+
+def _relabel(code: CodeType, label: str) -> CodeType:
+    inner = (_relabel(one, label) if isinstance(one, CodeType) else one for one in code.co_consts)
+    return code.replace(co_filename=label, co_consts=tuple(inner))
 
 
 class PytestWatcher:
@@ -32,12 +48,8 @@ def _add_plugin(config: object) -> None:
     version = sys.modules["_pytest"].__version__
     if version[0].isdigit() and int(version.partition(".")[0]) < OLDEST_PYTEST:
         return
-    from . import plugin
-
+    folder = sys.modules["testyard_pytest"].__path__[0]
+    sys.path_importer_cache[folder] = FileFinder(folder, (UnmeasuredLoader, [".py"]))
+    __import__(PLUGIN)
     settings = vars(config)
-    settings["default_plugins"] = (*settings["default_plugins"], plugin.__name__)
-
-
-def install() -> None:
-    if not any(isinstance(finder, PytestWatcher) for finder in sys.meta_path):
-        sys.meta_path.insert(0, PytestWatcher())
+    settings["default_plugins"] = (*settings["default_plugins"], PLUGIN)

@@ -25,7 +25,8 @@ INTERRUPTED, INTERNAL_ERROR, USAGE_ERROR = 2, 3, 4
 _running: list[pytest.Config] = []
 
 
-@hookimpl(hookwrapper=True)
+# Innermost, because pytest 7's own wrapper raises without resuming those around it.
+@hookimpl(hookwrapper=True, trylast=True)
 def pytest_cmdline_parse(pluginmanager: pytest.PytestPluginManager) -> Generator[None, Any, None]:
     """Records a call that dies of a bad option or conftest, before it has a session."""
     outcome = yield

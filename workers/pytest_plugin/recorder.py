@@ -18,6 +18,9 @@ MAX_MESSAGE = 2_000
 MAX_TRACEBACK = 24_000
 MAX_CAPTURED = 2_000
 MAX_SECTIONS = 3
+# One fault can fail 20,000 tests, and their full texts would make the stream too large to send.
+FULL_TEXTS = 1_000
+SHORT_TEXT = 600
 # What pytest-rerunfailures and pytest-retry call a try that will be repeated.
 RETRIED = ("rerun", "retried")
 
@@ -29,11 +32,12 @@ class Recorder:
         self._seconds: dict[str, float] = {}
         self._passed: set[str] = set()
         self._aliases: dict[str, str] = {}
+        self._failures = 0
         self.interruption = ""
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self._stream.write("uncollected", report.nodeid, "error", *_failure(report))
+            self._stream.write("uncollected", report.nodeid, "error", *self._describe(report))
         elif report.skipped:
             self._stream.write("uncollected", report.nodeid, "skipped", _skip_reason(report), "")
 
@@ -61,16 +65,16 @@ class Recorder:
         if hasattr(report, "context") and type(report).__name__.lower() == "subtestreport":
             # The parent may still report a pass, and its duration includes the subtest's.
             if report.failed:
-                self._stream.write("outcome", test, "failed", *_failure(report))
+                self._stream.write("outcome", test, "failed", *self._describe(report))
             return
         self._seconds[test] = self._seconds.get(test, 0.0) + getattr(report, "duration", 0.0)
         if report.outcome in RETRIED:
             self._passed.discard(test)
-            self._stream.write("outcome", test, "retried", *_failure(report))
+            self._stream.write("outcome", test, "retried", *self._describe(report))
             return
         if report.failed:
             outcome = "failed" if report.when == "call" else "error"
-            self._stream.write("outcome", test, outcome, *_failure(report))
+            self._stream.write("outcome", test, outcome, *self._describe(report))
         elif report.skipped:
             outcome = "xfailed" if hasattr(report, "wasxfail") else "skipped"
             self._stream.write("outcome", test, outcome, _skip_reason(report), "")
@@ -86,6 +90,11 @@ class Recorder:
 
     def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self.interruption = excinfo.exconly()[:MAX_MESSAGE]
+
+    def _describe(self, report: pytest.TestReport | pytest.CollectReport) -> tuple[str, str]:
+        message, detail = _failure(report)
+        self._failures += 1
+        return message, detail if self._failures <= FULL_TEXTS else _both_ends(detail, SHORT_TEXT)
 
 
 def _skip_reason(report: pytest.TestReport | pytest.CollectReport) -> str:

@@ -93,6 +93,24 @@ def test_the_plugin_raises_no_warning_and_survives_patched_builtins(project):
     assert (attempt.exit_code, attempt.report.problems) == (0, [])
 
 
+def test_a_tracer_such_as_coverage_sees_no_file_of_the_plugin(project):
+    project.write(
+        "traced.py",
+        """
+        import sys
+        files = set()
+        sys.settrace(lambda frame, *_: files.add(frame.f_code.co_filename))
+        import pytest
+        pytest.main(["-o", "pythonpath=src", "-qq"])
+        print("real files:", [f for f in list(files) if "testyard_pytest" in f and f[0] != "<"])
+        """,
+    )
+    attempt = project.run("python traced.py", ignored=["test_ignored"])
+
+    assert attempt.outcomes == RAN
+    assert attempt.output.endswith("real files: []\n")
+
+
 def test_the_shell_behaves_as_it_does_without_injection(project):
     script = r"""
         command -v python; type -t pytest
