@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 from workers.attempts.held import HeldAttempts
-from workers.attempts.recovery import recover
+from workers.attempts.recovery import recover, remove_job_folders
 from workers.attempts.spool import Result, Spool
 from workers.client import ServerClient, ServerRefused
 from workers.consumer import QueueConsumer, reachable_broker_url
@@ -106,9 +106,13 @@ class Agent:
             # Said first, so that the retries of our jobs are not sent back here.
             self._heart.beat_now(patience_seconds=0.5)
         self._attempts.end_all(
-            "The agent was stopped while the job ran.", report_seconds=5.5, tidy_seconds=1.5
+            "The agent was stopped while the job ran.", report_seconds=5.5, tidy_seconds=1
         )
         kill_marked(self._node.home.mark, patience=0.5)
+        # For attempts whose threads are stuck in a call to a frozen server.
+        removal = threading.Thread(target=remove_job_folders, args=(self._node,), daemon=True)
+        removal.start()
+        removal.join(1)
 
     def _mark_ready(self) -> None:
         if not self._stopping.is_set() and not self._node.home.ready_file.exists():

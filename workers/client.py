@@ -34,6 +34,7 @@ HEARTBEAT_TIMEOUT = httpx.Timeout(10, connect=3)
 CALL_TIMEOUT = httpx.Timeout(60, connect=3)
 # Git may compress a large repository for minutes before it sends a byte.
 PACK_TIMEOUT = httpx.Timeout(600, connect=3)
+PIECE_BYTES = 256 * 2**10
 
 
 class ServerUnavailable(Exception):
@@ -116,12 +117,13 @@ class ServerClient:
             for chunk in response.iter_bytes():
                 target.write(chunk)
 
-    def put_log(self, attempt_id: int, offset: int, chunk: bytes) -> LogReceipt:
-        return _parse(LogReceipt, self._put(f"/attempts/{attempt_id}/log", chunk, offset=offset))
+    def put_log(self, attempt_id: int, log: Path, start: int, end: int) -> LogReceipt:
+        reply = self._put(f"/attempts/{attempt_id}/log", log, start, end, offset=start)
+        return _parse(LogReceipt, reply)
 
     def put_file(self, attempt_id: int, kind: FileKind, name: str, path: Path) -> None:
-        with path.open("rb") as file:
-            self._put(f"/attempts/{attempt_id}/files", file, kind=kind.value, name=name)
+        size = path.stat().st_size
+        self._put(f"/attempts/{attempt_id}/files", path, 0, size, kind=kind.value, name=name)
 
     def finish(self, attempt_id: int, finish: Finish) -> None:
         self._post(f"/attempts/{attempt_id}/finish", finish)
@@ -130,8 +132,9 @@ class ServerClient:
         with self._call("POST", route, json=body.model_dump(mode="json"), timeout=timeout) as reply:
             return reply.read()
 
-    def _put(self, route: str, content: bytes | IO[bytes], **query: str | int) -> bytes:
-        headers = {"Content-Type": "application/octet-stream"}
+    def _put(self, route: str, path: Path, start: int, end: int, **query: str | int) -> bytes:
+        headers = {"Content-Type": "application/octet-stream", "Content-Length": str(end - start)}
+        content = _pieces(path, start, end)
         with self._call("PUT", route, content=content, params=query, headers=headers) as reply:
             return reply.read()
 
@@ -146,6 +149,14 @@ class ServerClient:
                 yield response
         except httpx.RequestError as error:
             raise ServerUnavailable(str(error) or type(error).__name__) from error
+
+
+def _pieces(path: Path, start: int, end: int) -> Iterator[bytes]:
+    """Small, because httpx keeps a request's body until the next garbage collection."""
+    with path.open("rb") as file:
+        file.seek(start)
+        while piece := file.read(min(end - file.tell(), PIECE_BYTES)):
+            yield piece
 
 
 def failure_of(response: httpx.Response) -> ServerUnavailable | ServerRefused:

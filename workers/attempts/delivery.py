@@ -54,7 +54,7 @@ class Delivery:
             ending=result.ending,
             exit_code=result.exit_code,
             detail=result.detail,
-            log_size=self._sent,
+            log_size=self._spool.log_size(),
             report_problems=problems,
             image=self._spool.container().image,
         )
@@ -81,11 +81,9 @@ class Delivery:
         return ""
 
     def _send_chunk(self) -> None:
-        with self._spool.log.open("rb") as log:
-            log.seek(self._sent)
-            chunk = log.read(self._chunk_bytes)
+        end = min(self._spool.log_size(), self._sent + self._chunk_bytes)
         try:
-            held = self._client.put_log(self._attempt_id, self._sent, chunk).size
+            held = self._client.put_log(self._attempt_id, self._spool.log, self._sent, end).size
         except ServerRefused as refusal:
             if refusal.status != 413 or self._chunk_bytes <= SMALLEST_CHUNK_BYTES:
                 raise
