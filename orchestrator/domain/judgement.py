@@ -1,0 +1,73 @@
+"""Decides an attempt's outcome. Silence is never green."""
+
+import signal
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from orchestrator.domain.lifecycle import Outcome
+from orchestrator.domain.results import Counts
+from orchestrator.domain.text import plural
+from workers.protocol.messages import Ending
+
+LOST = "lost"
+"""The ending of an attempt whose agent never said how it ended."""
+
+NODE_ENDINGS = frozenset({LOST, Ending.NODE_FAULT, Ending.REFUSED})
+
+
+@dataclass(frozen=True)
+class Evidence:
+    ending: str
+    exit_code: int | None
+    detail: str
+    counts: Counts
+    problems: Sequence[str]
+    expects_tests: bool
+
+
+@dataclass(frozen=True)
+class Judgement:
+    outcome: Outcome
+    summary: str
+    notes: tuple[str, ...] = ()
+
+
+def judge(evidence: Evidence) -> Judgement:
+    counts = evidence.counts
+    if evidence.ending in NODE_ENDINGS:
+        return Judgement(Outcome.INFRA_ERROR, evidence.detail or "The node failed.")
+    if evidence.ending == Ending.CANCELLED:
+        return Judgement(Outcome.CANCELLED, evidence.detail or "Cancelled.")
+    if evidence.ending == Ending.TIMED_OUT:
+        return Judgement(Outcome.TIMED_OUT, evidence.detail or "Timed out.")
+
+    if failures := counts.failed + counts.error:
+        masked = " The script exited with 0 all the same." if evidence.exit_code == 0 else ""
+        return Judgement(Outcome.FAILED, f"{plural(failures, 'test')} failed.{masked}")
+    if evidence.exit_code != 0:
+        return Judgement(Outcome.FAILED, evidence.detail or describe_exit(evidence.exit_code))
+    if evidence.problems:
+        return Judgement(Outcome.FAILED, evidence.problems[0])
+    if evidence.expects_tests and not counts.tests:
+        return Judgement(Outcome.FAILED, "No test ran, though the job was meant to run some.")
+    if counts.tests and counts.skipped == counts.tests:
+        note = "Every test was skipped, so this pass proves nothing."
+        return Judgement(Outcome.PASSED, f"{plural(counts.tests, 'test')} skipped.", (note,))
+    return Judgement(Outcome.PASSED, "")
+
+
+def describe_exit(code: int | None) -> str:
+    if code is None:
+        return "The script's exit status is unknown."
+    if code < 0:
+        return f"The script was killed by {_signal_name(-code)}."
+    # The shell reports a child that a signal killed as 128 plus the signal's number.
+    hint = f" ({_signal_name(code - 128)})" if 128 < code < 160 else ""
+    return f"The script exited with {code}{hint}."
+
+
+def _signal_name(number: int) -> str:
+    try:
+        return signal.Signals(number).name
+    except ValueError:
+        return f"signal {number}"

@@ -1,0 +1,29 @@
+"""Small pieces of wording that many messages share."""
+
+import difflib
+from collections.abc import Iterable
+
+
+def storable(text: str, limit: int = 4000) -> str:
+    """PostgreSQL rejects NUL, and UTF-8 has no lone surrogates."""
+    clean = text[:limit].replace("\0", "\ufffd").encode(errors="replace").decode()
+    return clean + "…" if len(text) > limit else clean
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    nearest = difflib.get_close_matches(word, list(choices), n=1)
+    return f" Did you mean '{nearest[0]}'?" if nearest else ""
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 9.95:
+        return f"{seconds:.2f}s" if seconds < 1 else f"{seconds:.1f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours}h {minutes:02}m"
+    return f"{minutes}m {rest:02}s" if minutes else f"{rest}s"

@@ -1,0 +1,1 @@
+"""The server's mirrors of repositories. Nodes get commits from here, with no credentials."""

@@ -1,0 +1,79 @@
+"""Checks on what users may name as a repository or a ref, before git ever sees it."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from urllib.parse import unquote, urlsplit
+
+from orchestrator.errors import InvalidError
+
+_HOST = r"(?:[A-Za-z0-9][A-Za-z0-9._-]*|\[[0-9A-Fa-f:]+\])"
+_USER = r"(?:[A-Za-z0-9_][A-Za-z0-9._-]*@)?"
+_URL = re.compile(rf"(?:https?|git|ssh)://{_USER}{_HOST}(?::[0-9]+)?/[^\s]*")
+_SCP_STYLE = re.compile(rf"{_USER}{_HOST}:(?![-:]|//)[^\s]+")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
+# What git-check-ref-format forbids, and a leading dash or plus, which git reads as an option
+# or as part of a refspec.
+_BAD_REF = re.compile(r"^[-+/]|[ ~^:?*\[\\]|\.\.|@\{|//|[/.]$|(^|/)\.|\.lock(/|$)|^@$")
+
+
+@dataclass(frozen=True)
+class Remote:
+    url: str
+    credential: str = ""
+    """`user:token`, for HTTP."""
+
+    @property
+    def is_local(self) -> bool:
+        return self.url.startswith(("/", "file://"))
+
+    def for_submodule(self, address: str) -> "Remote":
+        """The credential follows only to the same host, and only a local project may name paths."""
+        if address.startswith(("./", "../")):
+            address = _join(self.url, address)
+        elif self.credential and (ssh := re.fullmatch(r"git@([^:/]+):(.+)", address)):
+            # A token is no use over SSH, and the same host serves the same repository over HTTP.
+            if ssh[1] == urlsplit(self.url).hostname:
+                address = f"{origin(self.url)}/{ssh[2].lstrip('/')}"
+        remote = parse_remote(address)
+        if remote.is_local and not self.is_local:
+            raise InvalidError("A remote repository may not name a path on the server.")
+        if self.credential and origin(remote.url) == origin(self.url):
+            return Remote(remote.url, self.credential)
+        return remote
+
+
+def origin(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc}"
+
+
+def parse_remote(address: str) -> Remote:
+    """Credentials inside an HTTP URL are split off, so that they are never stored or shown."""
+    address, credential = address.strip(), ""
+    if inside := re.fullmatch(r"(https?://)([^/]*)@([^/]*/.*)", address):
+        address, credential = inside[1] + inside[3], unquote(inside[2])
+        credential += "" if ":" in credential else ":"
+    is_path = address.startswith(("/", "file:///"))
+    if _CONTROL.search(address + credential) or not (
+        is_path or _URL.fullmatch(address) or _SCP_STYLE.fullmatch(address)
+    ):
+        raise InvalidError(
+            f"{address[:200]!r} is not a repository. Give an https://, ssh:// or git:// URL,"
+            " user@host:path, or an absolute path on the server."
+        )
+    return Remote(address, credential)
+
+
+def check_ref(ref: str) -> str:
+    if not ref or len(ref.encode(errors="replace")) > 255 or _CONTROL.search(ref):
+        raise InvalidError(f"{ref[:80]!r} is not a valid branch, tag or commit.")
+    if _BAD_REF.search(ref):
+        raise InvalidError(f"{ref!r} is not a valid branch, tag or commit.")
+    return ref
+
+
+def _join(base: str, relative: str) -> str:
+    head = re.match(r"[a-z]+://[^/]*|[^/]*:|", base)
+    assert head is not None
+    return head[0] + posixpath.normpath(posixpath.join(base[head.end() :], relative))

@@ -1,0 +1,47 @@
+from django.contrib.auth.models import AbstractUser
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.utils import timezone
+
+
+class Role(models.TextChoices):
+    VIEWER = "viewer"
+    DEVELOPER = "developer"
+    ADMIN = "admin"
+
+
+class Scope(models.TextChoices):
+    READ = "read", "Read runs, logs and tests"
+    RUN = "run", "Also start, re-run and cancel"
+    ADMIN = "admin", "Everything, inline jobs included"
+    ENROL = "enrol", "Only enrol lab nodes"
+
+
+class User(AbstractUser):
+    role = models.CharField(choices=Role, default=Role.VIEWER)
+
+    @property
+    def effective_role(self) -> Role:
+        """`createsuperuser` makes an admin, as Django users expect."""
+        return Role.ADMIN if self.is_superuser else Role(self.role)
+
+
+class ApiToken(models.Model):
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=100)
+    prefix = models.CharField(help_text="The first characters, to tell tokens apart.")
+    digest = models.CharField(unique=True)
+    scopes = ArrayField(models.CharField(choices=Scope))
+    project = models.ForeignKey("Project", models.CASCADE, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+    last_used_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_active(self) -> bool:
+        expired = self.expires_at is not None and self.expires_at <= timezone.now()
+        return self.revoked_at is None and not expired

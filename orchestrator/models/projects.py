@@ -1,0 +1,29 @@
+from django.db import models
+from django.utils import timezone
+
+
+class Project(models.Model):
+    slug = models.CharField(max_length=63, unique=True)
+    repo = models.CharField(help_text="A git URL without credentials, or a path on the server.")
+    repo_credential = models.TextField(blank=True, help_text="'user:token', encrypted.")
+    default_branch = models.CharField()
+    public = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.slug
+
+
+class Secret(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="secrets")
+    name = models.CharField(max_length=128)
+    encrypted_value = models.TextField()
+    updated_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["project", "name"], name="one_secret_a_name")
+        ]
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,96 @@
+"""Results are narrow rows. Names are stored once, and failure text apart."""
+
+from django.db import models
+
+from orchestrator.domain.results import TestOutcome
+from orchestrator.models.lab import Pool
+from orchestrator.models.projects import Project
+from orchestrator.models.runs import Attempt
+
+
+class Test(models.Model):
+    __test__ = False
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="tests", db_index=False)
+    name = models.TextField()
+    digest = models.UUIDField(help_text="Of the name, which can be too long for an index.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["project", "digest"], name="one_test_a_name")
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Series(models.Model):
+    """One test in one job name on one pool."""
+
+    test = models.ForeignKey(Test, models.CASCADE, related_name="series", db_index=False)
+    job_name = models.CharField()
+    pool = models.ForeignKey(Pool, models.PROTECT, related_name="+", db_index=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["test", "job_name", "pool"], name="one_series_a_place")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.test} in {self.job_name} on {self.pool}"
+
+
+class Result(models.Model):
+    """One test in one attempt."""
+
+    pk = models.CompositePrimaryKey("attempt_id", "series_id")
+    # Unchecked keys: ingest takes both from rows that it has just read, and checking each of
+    # 100,000 rows would cost more than writing it.
+    attempt = models.ForeignKey(
+        Attempt, models.CASCADE, related_name="results", db_index=False, db_constraint=False
+    )
+    series = models.ForeignKey(
+        Series, models.CASCADE, related_name="results", db_index=False, db_constraint=False
+    )
+    duration = models.FloatField()
+    outcome = models.SmallIntegerField(choices=[(each.value, each.name) for each in TestOutcome])
+    tries = models.SmallIntegerField()
+    flaky = models.BooleanField(help_text="It passed after a failed try in this attempt.")
+
+    class Meta:
+        indexes = [models.Index(fields=["series", "-attempt"], name="history_of_series")]
+
+    def __str__(self) -> str:
+        return self.status
+
+    @property
+    def status(self) -> str:
+        return "flaky" if self.flaky else TestOutcome(self.outcome).name.lower()
+
+
+class FailureText(models.Model):
+    """What a test said when it failed, or why it was skipped."""
+
+    pk = models.CompositePrimaryKey("attempt_id", "series_id")
+    attempt = models.ForeignKey(
+        Attempt, models.CASCADE, related_name="+", db_index=False, db_constraint=False
+    )
+    series = models.ForeignKey(
+        Series, models.CASCADE, related_name="+", db_index=False, db_constraint=False
+    )
+    message = models.TextField()
+    detail = models.TextField()
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class Environment(models.Model):
+    """A set of installed packages, stored once however many attempts saw it."""
+
+    digest = models.CharField(unique=True)
+    python_version = models.CharField()
+    packages = models.JSONField()
+
+    def __str__(self) -> str:
+        return self.digest[:12]

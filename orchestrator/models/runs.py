@@ -1,0 +1,225 @@
+from functools import cached_property
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from orchestrator.domain.lifecycle import Outcome, State
+from orchestrator.models.lab import Node, Pool
+from orchestrator.models.projects import Project
+from workers.protocol.job import JobSpec
+
+
+class Progress(models.Model):
+    state = models.CharField(default=State.QUEUED.value)
+    outcome = models.CharField(null=True)  # noqa: DJ001  (null until finished, as in the API)
+
+    class Meta:
+        abstract = True
+        constraints = [
+            models.CheckConstraint(
+                name="%(class)s_has_outcome_once_finished",
+                condition=Q(
+                    state=State.FINISHED.value,
+                    outcome__isnull=False,
+                    outcome__in=[each.value for each in Outcome],
+                )
+                | Q(
+                    state__in=[each.value for each in State if each != State.FINISHED],
+                    outcome__isnull=True,
+                ),
+            )
+        ]
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state == State.FINISHED
+
+    @property
+    def status(self) -> str:
+        return self.outcome or self.state
+
+
+class Run(Progress):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="runs", db_index=False)
+    ref = models.CharField(help_text="As it was asked for; a branch goes by its short name.")
+    commit = models.CharField()
+    subject = models.TextField()
+    author = models.TextField()
+    base_ref = models.CharField(blank=True, help_text="Set for a proposed change.")
+    base_commit = models.CharField(blank=True)
+    sources = models.JSONField(default=list, help_text="The repository and its submodules.")
+    warnings = ArrayField(models.TextField(), default=list)
+    requested_by = models.CharField(blank=True)
+    idempotency_key = models.CharField(blank=True)
+    request_digest = models.CharField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta(Progress.Meta):
+        constraints = [
+            *Progress.Meta.constraints,
+            models.UniqueConstraint(
+                fields=["project", "idempotency_key"],
+                condition=~Q(idempotency_key=""),
+                name="one_run_a_key",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["project", "-id"], name="runs_of_project"),
+            models.Index(fields=["project", "ref", "-id"], name="runs_of_branch"),
+        ]
+
+    def __str__(self) -> str:
+        return f"run {self.pk}"
+
+
+class Job(Progress):
+    """Its state and outcome are those of its last attempt."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="jobs")
+    name = models.CharField()
+    pool = models.ForeignKey(
+        Pool, models.PROTECT, null=True, related_name="+", help_text="Null until a node fits."
+    )
+    shard = models.IntegerField(null=True, help_text="From 1; null if the job is not split.")
+    plan = models.JSONField()
+    counts = models.JSONField(default=dict, help_text="Over its attempts together.")
+
+    # Copied from the plan, so that placement need not parse ten thousand plans.
+    labels = ArrayField(models.CharField(), default=list)
+    cards = models.IntegerField(null=True, help_text="Null takes the whole node.")
+    needs = ArrayField(models.CharField(), default=list)
+    needs_image = models.BooleanField(default=False)
+    priority = models.IntegerField(default=0)
+
+    class Meta(Progress.Meta):
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.title} on {self.pool}" if self.pool else self.title
+
+    @cached_property
+    def spec(self) -> JobSpec:
+        return JobSpec.model_validate(self.plan)
+
+    @property
+    def last_attempt(self) -> "Attempt":
+        """Costs no query once `attempts` is prefetched."""
+        return list(self.attempts.all())[-1]
+
+    @property
+    def shown_status(self) -> str:
+        """A pass after a failure, of a test or of the whole job, is shown as one."""
+        retried = self.counts.get("flaky") or any(
+            each.outcome in (Outcome.FAILED, Outcome.TIMED_OUT) for each in self.attempts.all()
+        )
+        return "passed_on_retry" if self.outcome == Outcome.PASSED and retried else self.status
+
+    @property
+    def failed_tests(self) -> int:
+        return int(self.counts.get("failed", 0) + self.counts.get("error", 0))
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} {self.shard}/{self.plan['shards']}" if self.shard else self.name
+
+
+class Cause(models.TextChoices):
+    FIRST = "first", "first run"
+    RERUN = "rerun", "re-run"
+    NODE_FAULT = "node_fault", "automatic retry after a node fault"
+    RETRY = "retry", "automatic retry"
+
+
+class Attempt(Progress):
+    job = models.ForeignKey(Job, models.CASCADE, related_name="attempts", db_index=False)
+    number = models.IntegerField()
+    cause = models.CharField(choices=Cause, default=Cause.FIRST)
+    partial = models.BooleanField(default=False, help_text="It leaves out what already passed.")
+    selection = models.JSONField(null=True, help_text="Which tests to run; null runs them all.")
+    avoid_nodes = ArrayField(models.BigIntegerField(), default=list)
+    waiting_reason = models.TextField(blank=True)
+    cancel_requested = models.BooleanField(default=False)
+
+    node = models.ForeignKey(Node, models.PROTECT, null=True, related_name="attempts")
+    cards = ArrayField(models.IntegerField(), default=list)
+    port = models.IntegerField(null=True)
+    image = models.TextField(blank=True)
+    driver_version = models.CharField(blank=True)
+    environment = models.ForeignKey("Environment", models.PROTECT, null=True, related_name="+")
+
+    ending = models.CharField(blank=True)
+    exit_code = models.IntegerField(null=True)
+    summary = models.TextField(blank=True, help_text="Why it has its outcome, in a sentence.")
+    problems = ArrayField(models.TextField(), default=list, help_text="Each keeps it red.")
+    notes = ArrayField(models.TextField(), default=list)
+    counts = models.JSONField(default=dict)
+    focus_line = models.BigIntegerField(null=True, help_text="Where its log shows the failure.")
+    log_sealed = models.BooleanField(default=False)
+
+    created_at = models.DateTimeField(default=timezone.now)
+    ready_at = models.DateTimeField(null=True, help_text="When the jobs that it needs had passed.")
+    started_at = models.DateTimeField(null=True)
+    ended_at = models.DateTimeField(null=True)
+
+    class Meta(Progress.Meta):
+        ordering = ["id"]
+        constraints = [
+            *Progress.Meta.constraints,
+            models.UniqueConstraint(fields=["job", "number"], name="one_attempt_a_number"),
+            models.UniqueConstraint(
+                fields=["job"], condition=Q(outcome=None), name="one_unfinished_attempt_a_job"
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["state"], condition=Q(outcome=None), name="unfinished_attempts"),
+            models.Index(fields=["ended_at"], name="recent_card_use"),
+            models.Index(
+                fields=["id"],
+                condition=Q(log_sealed=False, ended_at__isnull=False),
+                name="logs_to_seal",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"attempt {self.number} of {self.job}"
+
+    @property
+    def seconds(self) -> float | None:
+        if self.started_at is None:
+            return None
+        return ((self.ended_at or timezone.now()) - self.started_at).total_seconds()
+
+
+class AttemptFile(models.Model):
+    """A report or side log, kept as the agent sent it."""
+
+    attempt = models.ForeignKey(Attempt, models.CASCADE, related_name="files", db_index=False)
+    kind = models.CharField()
+    name = models.TextField()
+    key = models.CharField(help_text="Its name on disk: a hash of its kind and name.")
+    size = models.BigIntegerField()
+
+    class Meta:
+        ordering = ["kind", "name"]
+        constraints = [models.UniqueConstraint(fields=["attempt", "key"], name="one_file_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Event(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="events")
+    attempt = models.ForeignKey(Attempt, models.CASCADE, null=True, related_name="events")
+    kind = models.CharField(help_text="The state that was entered, or what someone asked for.")
+    text = models.TextField(blank=True)
+    actor = models.CharField(blank=True)
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.kind

@@ -1,0 +1,25 @@
+from django.db import models
+
+from orchestrator.models.lab import Pool
+from orchestrator.models.projects import Project
+
+
+class UsageHour(models.Model):
+    """What the lab's charts read, so that they never scan attempts."""
+
+    hour = models.DateTimeField()
+    pool = models.ForeignKey(Pool, models.CASCADE, related_name="+")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    card_seconds = models.FloatField()
+    attempts = models.IntegerField(help_text="Those that started in this hour.")
+    wait_seconds = models.FloatField(help_text="Their time in the queue, added up.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["hour", "pool", "project"], name="one_usage_row_an_hour"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"usage at {self.hour}"

@@ -1,0 +1,100 @@
+"""Nodes, their cards and who holds them."""
+
+from collections import defaultdict
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db.models import Prefetch, Q, QuerySet
+
+from orchestrator.domain.lifecycle import State
+from orchestrator.domain.placement import Holding, NodeState
+from orchestrator.models import Attempt, Card, Lease, Node
+
+# Fair share looks back this far: a project's busy morning is forgotten by the evening.
+FAIR_SHARE_WINDOW = timedelta(hours=4)
+_MISSED_HEARTBEATS = 5
+
+
+def is_online(node: Node, now: datetime) -> bool:
+    patience = min(settings.HEARTBEAT_SECONDS * _MISSED_HEARTBEATS, settings.LEASE_SECONDS)
+    return node.last_seen_at is not None and (now - node.last_seen_at).total_seconds() < patience
+
+
+def node_status(node: Node, now: datetime) -> str:
+    if not is_online(node, now):
+        return "offline"
+    return "drained" if node.drain_reason else "unhealthy" if node.problem else "online"
+
+
+def lab_nodes() -> QuerySet[Node]:
+    """Every node in service, with its cards and leases, in three queries."""
+    leases = Lease.objects.select_related("attempt__job__run__project").defer("attempt__selection")
+    nodes = Node.objects.filter(retired=False).select_related("pool").order_by("pool__name", "name")
+    return nodes.prefetch_related("cards", Prefetch("leases", leases.order_by("pk")))
+
+
+def first_pool_name() -> str:
+    """For examples that can be pasted as they are."""
+    return lab_nodes().values_list("pool__name", flat=True).first() or "a100"
+
+
+def queued_attempts() -> QuerySet[Attempt]:
+    queued = Attempt.objects.filter(outcome=None, state=State.QUEUED).defer("selection")
+    return queued.select_related("job__run__project", "job__pool")
+
+
+def node_states(now: datetime) -> list[NodeState]:
+    """The lab as placement sees it. A node counts once its agent has described it."""
+    cards: dict[int, list[int]] = defaultdict(list)
+    unusable: dict[int, dict[int, str]] = defaultdict(dict)
+    for node_id, index, problem, drained in Card.objects.values_list(
+        "node", "index", "problem", "drain_reason"
+    ):
+        cards[node_id].append(index)
+        if drained or problem:
+            unusable[node_id][index] = f"drained: {drained}" if drained else problem
+
+    holdings = defaultdict(list)
+    for node_id, held, slot, since, project, asked in Lease.objects.values_list(
+        "node", "cards", "slot", "granted_at", "attempt__job__run__project", "attempt__job__cards"
+    ):
+        holdings[node_id].append(
+            Holding(project, tuple(held), slot, since.timestamp(), whole_node=asked is None)
+        )
+
+    return [
+        NodeState(
+            id=node.pk,
+            name=node.name,
+            pool=node.pool.name,
+            labels=frozenset(node.all_labels),
+            cards=tuple(cards[node.pk]),
+            unusable=unusable[node.pk],
+            holdings=tuple(holdings[node.pk]),
+            max_jobs=node.max_jobs,
+            runs_images=node.runs_images,
+            unavailable=_why_unavailable(node, now),
+        )
+        for node in Node.objects.filter(retired=False, max_jobs__gt=0).select_related("pool")
+    ]
+
+
+def _why_unavailable(node: Node, now: datetime) -> str:
+    return {
+        "offline": "is offline",
+        "drained": f"is drained: {node.drain_reason}",
+        "unhealthy": f"takes no jobs: {node.problem}",
+        "online": "",
+    }[node_status(node, now)]
+
+
+def recent_card_seconds(now: datetime) -> dict[int, float]:
+    """Each project's use of cards within the fair-share window."""
+    since = now - FAIR_SHARE_WINDOW
+    active = Attempt.objects.filter(Q(ended_at__gte=since) | Q(outcome=None, state=State.RUNNING))
+    use: dict[int, float] = defaultdict(float)
+    for project, cards, start, end in active.exclude(cards=[]).values_list(
+        "job__run__project", "cards", "started_at", "ended_at"
+    ):
+        use[project] += len(cards) * ((end or now) - max(start or since, since)).total_seconds()
+    return use

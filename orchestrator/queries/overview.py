@@ -1,0 +1,65 @@
+"""What the home page and a project's grid show."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import OuterRef, QuerySet
+from django.utils import timezone
+
+from orchestrator.domain.lifecycle import RED, Outcome
+from orchestrator.models import Attempt, Job, Project, Run
+from orchestrator.queries.lab import queued_attempts
+
+_RUNS_IN_STRIP = 12
+_LONG_WAIT = timedelta(minutes=10)
+ANY_POOL = "any pool"
+
+
+@dataclass(frozen=True)
+class ProjectHealth:
+    project: Project
+    runs: list[Run]
+    """The default branch's latest, oldest first."""
+
+    @property
+    def red_run(self) -> Run | None:
+        decided = [run for run in self.runs if run.outcome not in (None, Outcome.CANCELLED)]
+        return decided[-1] if decided and decided[-1].outcome in RED else None
+
+
+def project_health(projects: QuerySet[Project]) -> list[ProjectHealth]:
+    on_default_branch = Run.objects.filter(
+        project=OuterRef("pk"), ref=OuterRef("default_branch"), base_ref=""
+    )
+    latest = on_default_branch.order_by("-pk").values("pk")[:_RUNS_IN_STRIP]
+    found = list(projects.annotate(run_ids=ArraySubquery(latest)).order_by("slug"))
+    runs = Run.objects.in_bulk([pk for project in found for pk in project.run_ids])
+    return [ProjectHealth(each, [runs[pk] for pk in reversed(each.run_ids)]) for each in found]
+
+
+def red_jobs(runs: Sequence[Run]) -> dict[int, list[Job]]:
+    jobs = defaultdict(list)
+    for job in Job.objects.filter(run__in=runs, outcome__in=RED).select_related("pool"):
+        jobs[job.run_id].append(job)
+    return jobs
+
+
+def long_waits(projects: QuerySet[Project]) -> QuerySet[Attempt]:
+    waiting = queued_attempts().filter(ready_at__lt=timezone.now() - _LONG_WAIT)
+    return waiting.filter(job__run__project__in=projects).order_by("ready_at")
+
+
+def pool_name(job: Job) -> str:
+    return job.pool.name if job.pool else ANY_POOL
+
+
+def jobs_by_pool(runs: Sequence[Run]) -> tuple[list[str], list[tuple[Run, list[list[Job]]]]]:
+    """The pools across, and for each run its jobs in each of them."""
+    pools = sorted({pool_name(job) for run in runs for job in run.jobs.all()})
+    return pools, [
+        (run, [[job for job in run.jobs.all() if pool_name(job) == pool] for pool in pools])
+        for run in runs
+    ]

@@ -1,0 +1,39 @@
+"""Cancelling a run, or some of its jobs."""
+
+from collections.abc import Sequence
+
+from orchestrator.celery import publisher
+from orchestrator.domain.lifecycle import Outcome, State
+from orchestrator.domain.rerun import named_jobs
+from orchestrator.models import Attempt, Event, Run
+from orchestrator.queries.runs import job_facts
+from orchestrator.services import lifecycle, scheduling
+from workers.protocol.messages import WAKE_TASK
+
+
+def cancel_run(run: Run, actor: str, names: Sequence[str] = (), reason: str = "") -> None:
+    """Queued jobs end now, and running ones when their agents have stopped them."""
+    reason = reason or f"Cancelled by {actor}."
+    queues = set()
+    with lifecycle.locked_run(run.pk) as run:
+        jobs = [job.id for job in named_jobs(job_facts(run), names)]
+        unfinished = Attempt.objects.filter(job__in=jobs, outcome=None, cancel_requested=False)
+        for attempt in unfinished.select_related("job", "node__pool"):
+            if attempt.state == State.QUEUED:
+                lifecycle.transition(
+                    attempt,
+                    State.FINISHED,
+                    outcome=Outcome.CANCELLED,
+                    summary=reason,
+                    text=reason,
+                    actor=actor,
+                )
+                continue
+            Attempt.objects.filter(pk=attempt.pk).update(cancel_requested=True)
+            Event.objects.create(run=run, attempt=attempt, kind="cancel", text=reason, actor=actor)
+            if attempt.node:
+                queues.add(attempt.node.queue)
+        lifecycle.advance(run)
+    for queue in queues:
+        publisher.send(WAKE_TASK, queue=queue)
+    scheduling.schedule()

@@ -1,0 +1,46 @@
+"""The database's clock, and its advisory locks."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from enum import IntEnum
+
+from django.db import Error, connection
+
+
+class Lock(IntEnum):
+    PLACEMENT = 1
+    CONCLUSION = 2
+    SEALING = 3
+    SUBMISSION = 4
+
+
+def database_now() -> datetime:
+    """Leases use this clock, so that servers whose own clocks differ agree on them."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT clock_timestamp()")
+        now: datetime = cursor.fetchone()[0]
+    return now
+
+
+def lock_until_commit(lock: Lock, subject: int = 0) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_key(lock, subject)])
+
+
+@contextmanager
+def sole_worker(lock: Lock, subject: int = 0) -> Iterator[bool]:
+    """Whether this process is the only one at this work. A crash frees the lock."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_try_advisory_lock(%s)", [_key(lock, subject)])
+        acquired = cursor.fetchone()[0]
+    try:
+        yield acquired
+    finally:
+        if acquired:
+            with suppress(Error), connection.cursor() as cursor:
+                cursor.execute("SELECT pg_advisory_unlock(%s)", [_key(lock, subject)])
+
+
+def _key(lock: Lock, subject: int) -> int:
+    return lock << 56 | subject

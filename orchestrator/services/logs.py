@@ -1,0 +1,39 @@
+"""Logs and raw files as they arrive, and the compression of finished logs."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from orchestrator.models import Attempt, AttemptFile
+from orchestrator.services.database import Lock, sole_worker
+from orchestrator.storage import log_files
+from orchestrator.storage.attempt_files import attempt_folder, file_key, file_path, write_whole
+from workers.protocol.messages import FileKind
+
+# Lets an upload that was under way when its lease ran out reach the disk first.
+_SEAL_AFTER = timedelta(seconds=5)
+
+
+def append_log(attempt: Attempt, offset: int, data: bytes) -> int:
+    return log_files.append(attempt_folder(attempt.pk), offset, data)
+
+
+def store_file(attempt: Attempt, kind: FileKind, name: str, chunks: Iterable[bytes]) -> None:
+    key = file_key(kind, name)
+    size = write_whole(file_path(attempt.pk, key), chunks)
+    AttemptFile.objects.update_or_create(
+        attempt=attempt, key=key, defaults={"kind": kind, "name": name, "size": size}
+    )
+
+
+def unsealed() -> QuerySet[Attempt]:
+    return Attempt.objects.filter(log_sealed=False, ended_at__lt=timezone.now() - _SEAL_AFTER)
+
+
+def seal_finished_logs() -> None:
+    with sole_worker(Lock.SEALING) as alone:
+        for attempt_id in unsealed().values_list("pk", flat=True)[:500] if alone else []:
+            log_files.seal(attempt_folder(attempt_id))
+            Attempt.objects.filter(pk=attempt_id).update(log_sealed=True)

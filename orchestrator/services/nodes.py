@@ -1,0 +1,137 @@
+"""A node's life: enrolment, starts, heartbeats, draining and retirement."""
+
+from django.db import transaction
+from django.db.models import F
+
+from orchestrator.domain.text import storable
+from orchestrator.errors import ConflictError, NotFoundError, SupersededError
+from orchestrator.models import Card, Lease, Node, Pool
+from orchestrator.queries.lab import is_online
+from orchestrator.services import broker_accounts, leases, scheduling
+from orchestrator.services.accounts import new_token, token_digest
+from orchestrator.services.database import database_now
+from workers.protocol.messages import CardStatus, Enrolment, Heartbeat, Hello, Orders
+
+_READINGS = ["memory_total_mib", "memory_used_mib", "temperature_c", "utilisation_percent"]
+
+
+def authenticate(token: str) -> Node | None:
+    nodes = Node.objects.select_related("pool")
+    return nodes.filter(token_digest=token_digest(token), retired=False).first()
+
+
+@transaction.atomic
+def enrol(enrolment: Enrolment) -> str:
+    """Returns the node's own token. A reinstalled node gets its name and history back."""
+    token = new_token("tyn")
+    fields = {
+        "pool": Pool.objects.get_or_create(name=enrolment.pool)[0],
+        "token_digest": token_digest(token),
+        "retired": False,
+    }
+    known = Node.objects.select_for_update(no_key=True).filter(name=enrolment.name).first()
+    if known and not known.retired and is_online(known, database_now()):
+        raise ConflictError(
+            f"A node named {known.name} is online. Stop its agent, or choose another --name."
+        )
+    Node.objects.update_or_create(name=enrolment.name, defaults=fields)
+    return token
+
+
+def welcome(node: Node, hello: Hello) -> str | None:
+    """Take a newly started agent on. Returns its Redis address, if it has an account."""
+    described = {
+        "pool": Pool.objects.get_or_create(name=hello.pool)[0],
+        "labels": hello.labels,
+        **hello.model_dump(include={"boot_id", "hostname", "agent_version", "vendor", "simulated"}),
+        **hello.model_dump(include={"max_jobs", "port_base", "runs_images"}),
+    }
+    Node.objects.filter(pk=node.pk).update(**described)
+    node = Node.objects.select_related("pool").get(pk=node.pk)
+    # A new agent decides what cards there are, unless its probe could not tell.
+    if not hello.problem:
+        node.cards.exclude(index__in=[card.index for card in hello.cards]).delete()
+    # What was leased but not begun may not fit the node as it is now.
+    Lease.objects.filter(node=node, boot_id="").delete()
+    for lease in node.leases.exclude(boot_id=hello.boot_id).exclude(pk__in=hello.attempts):
+        leases.lose(lease, f"The agent on {node} restarted while the job was running.")
+    broker_url = broker_accounts.grant(node)
+    heartbeat(node, hello)
+    scheduling.schedule()
+    return broker_url
+
+
+def heartbeat(node: Node, beat: Heartbeat) -> Orders:
+    if beat.boot_id != node.boot_id:
+        raise SupersededError(f"Another agent has started as {node}.")
+    now = database_now()
+    node.leases.filter(pk__in=beat.attempts).update(expires_at=scheduling.lease_end(now))
+    held = node.leases.values_list("pk", "boot_id", "attempt__cancel_requested")
+    orders = Orders(
+        start=[pk for pk, boot_id, _ in held if not boot_id],
+        cancel=[pk for pk, _, cancelled in held if cancelled],
+        drop=leases.lost_among(node, set(beat.attempts) - {pk for pk, _, _ in held}),
+    )
+    # Until a lost job is really gone, its cards are free only on paper.
+    problem = storable(beat.problem) or (
+        "stopping a job whose lease ran out" if orders.drop else ""
+    )
+    changed = _record_cards(node, beat.cards) or problem != node.problem or not is_online(node, now)
+    Node.objects.filter(pk=node.pk).update(
+        last_seen_at=now, problem=problem, driver_version=beat.driver_version or F("driver_version")
+    )
+    if changed:
+        scheduling.schedule()
+    return orders
+
+
+def _record_cards(node: Node, statuses: list[CardStatus]) -> bool:
+    """Returns whether any card became usable or unusable."""
+    stored = {card.index: card for card in node.cards.all()}
+    seen = {status.index: status for status in statuses}
+    for index in stored.keys() - seen.keys():
+        missing = "the vendor's tool no longer lists it"
+        seen[index] = CardStatus(index=index, model=stored[index].model, problem=missing)
+    fields = ["model", "problem", *_READINGS]
+    news = [
+        Card(node=node, **status.model_dump())
+        for index, status in seen.items()
+        if index not in stored
+        or any(getattr(stored[index], name) != getattr(status, name) for name in fields)
+    ]
+    Card.objects.bulk_create(
+        news, update_conflicts=True, unique_fields=["node", "index"], update_fields=fields
+    )
+    return any(c.index not in stored or stored[c.index].problem != c.problem for c in news)
+
+
+def drain(node: Node, card: int | None, reason: str, actor: str) -> None:
+    """Running jobs go on."""
+    _set_drain_reason(node, card, f"{storable(reason.strip(), 500) or 'no reason given'} ({actor})")
+
+
+def resume(node: Node, card: int | None) -> None:
+    _set_drain_reason(node, card, "")
+
+
+def _set_drain_reason(node: Node, card: int | None, reason: str) -> None:
+    if card is None:
+        Node.objects.filter(pk=node.pk).update(drain_reason=reason)
+    elif not node.cards.filter(index=card).update(drain_reason=reason):
+        raise NotFoundError(f"{node} has no card {card}.")
+    scheduling.schedule()
+
+
+def retire(node: Node) -> None:
+    """Revoke a node's token and Redis account. Its attempts stay."""
+    Node.objects.filter(pk=node.pk).update(retired=True)
+    broker_accounts.revoke(node)
+    for lease in node.leases.all():
+        leases.lose(lease, f"{node} was removed from the lab while the job was running.")
+    scheduling.schedule()
+
+
+def set_pool_labels(pool: Pool, labels: list[str]) -> None:
+    pool.labels = sorted(set(labels))
+    pool.save(update_fields=["labels"])
+    scheduling.schedule()

@@ -1,0 +1,95 @@
+"""New attempts for finished jobs: asked for, or automatic."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import Any
+
+from django.conf import settings
+
+from orchestrator.domain.lifecycle import Outcome
+from orchestrator.domain.rerun import RerunScope, jobs_to_rerun
+from orchestrator.domain.selection import Impossible, rerun_selection
+from orchestrator.errors import ConflictError
+from orchestrator.models import Attempt, Cause, Node, Run
+from orchestrator.queries.reports import report_of
+from orchestrator.queries.runs import job_facts
+from orchestrator.services import lifecycle, scheduling
+from workers.protocol.messages import Ending
+
+
+@dataclass
+class Rerun:
+    attempts: list[Attempt] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def rerun(
+    run: Run,
+    scope: RerunScope,
+    actor: str,
+    names: Sequence[str] = (),
+    last_seen_attempt: int | None = None,
+) -> Rerun:
+    """`last_seen_attempt` turns a second click away even if the first one's job is over already."""
+    done = Rerun()
+    with lifecycle.locked_run(run.pk) as run:
+        for job_id in jobs_to_rerun(job_facts(run), scope, names):
+            history = _history(job_id)
+            if last_seen_attempt is not None and history[-1].pk > last_seen_attempt:
+                raise ConflictError(f"{history[-1].job} has been re-run since you last looked.")
+            fields = _next_attempt(history, only_failed_tests=scope == RerunScope.FAILED_TESTS)
+            done.notes += [f"{history[-1].job}: {note}" for note in fields.get("notes", [])]
+            done.attempts.append(
+                lifecycle.queue_attempt(history[-1], Cause.RERUN, actor=actor, **fields)
+            )
+        lifecycle.advance(run)
+    scheduling.schedule()
+    return done
+
+
+def retry_if_due(attempt: Attempt) -> None:
+    """Called under the run's lock, as the attempt finishes, so the run never looks finished."""
+    if attempt.cancel_requested or attempt.outcome not in (Outcome.INFRA_ERROR, Outcome.FAILED):
+        return
+    history = _history(attempt.job_id)
+    # Each request by a person opens a new budget.
+    automatic = (Cause.NODE_FAULT, Cause.RETRY)
+    spent = [each.cause for each in takewhile(lambda a: a.cause in automatic, reversed(history))]
+    if attempt.outcome == Outcome.FAILED:
+        if spent.count(Cause.RETRY) < attempt.job.spec.retries:
+            fields = _next_attempt(history, only_failed_tests=True)
+            lifecycle.queue_attempt(attempt, Cause.RETRY, **fields)
+        return
+    avoid = sorted({*attempt.avoid_nodes, *filter(None, [attempt.node_id])})
+    others = Node.objects.filter(pool=attempt.job.pool_id, retired=False).exclude(pk__in=avoid)
+    # A node's settings will refuse the same job again.
+    hopeless = attempt.ending == Ending.REFUSED and not others.exists()
+    if spent.count(Cause.NODE_FAULT) < settings.INFRA_RETRIES and not hopeless:
+        lifecycle.queue_attempt(
+            attempt,
+            Cause.NODE_FAULT,
+            partial=attempt.partial,
+            selection=attempt.selection,
+            avoid_nodes=avoid,
+        )
+
+
+def _history(job_id: int) -> list[Attempt]:
+    return list(Attempt.objects.filter(job=job_id).select_related("job__pool"))
+
+
+def _next_attempt(history: list[Attempt], *, only_failed_tests: bool) -> dict[str, Any]:
+    last = history[-1]
+    whole: dict[str, Any] = {"selection": history[0].selection}
+    if last.outcome != Outcome.PASSED and last.node_id:
+        whole["avoid_nodes"] = [last.node_id]
+    if not only_failed_tests or last.outcome == Outcome.SKIPPED:
+        return whole
+    # A faulty node's results are not believed, so they select nothing either.
+    believed = [a for a in history if a.started_at and a.outcome != Outcome.INFRA_ERROR]
+    start = max((i for i, each in enumerate(believed) if not each.partial), default=0)
+    selection = rerun_selection([report_of(each) for each in believed[start:]], whole["selection"])
+    if isinstance(selection, Impossible):
+        return whole | {"notes": [f"The whole job runs. {selection.reason}"]}
+    return whole | {"selection": selection, "partial": True}

@@ -1,0 +1,67 @@
+"""Does what a lost message, a crash or the passing of time left undone."""
+
+import logging
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from typing import NoReturn
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, close_old_connections
+from django.utils import timezone
+
+from orchestrator.celery import CONCLUDE_TASK, SEAL_LOGS_TASK, publisher
+from orchestrator.domain.lifecycle import State
+from orchestrator.models import Attempt
+from orchestrator.services import broker_accounts, conclusion, leases, logs, scheduling
+
+logger = logging.getLogger(__name__)
+
+_REMIND_AFTER = timedelta(seconds=2)
+# By then the server's worker is down or swamped.
+_TAKE_OVER_AFTER = timedelta(seconds=30)
+
+
+def conclude_stragglers() -> None:
+    now = timezone.now()
+    late = Attempt.objects.filter(
+        outcome=None, state=State.PROCESSING, ended_at__lt=now - _REMIND_AFTER
+    )
+    overdue = set(late.filter(ended_at__lt=now - _TAKE_OVER_AFTER).values_list("pk", flat=True))
+    for attempt_id in late.values_list("pk", flat=True)[:20]:
+        if attempt_id in overdue or not publisher.send(CONCLUDE_TASK, attempt_id):
+            conclusion.conclude(attempt_id)
+
+
+def ask_for_sealing() -> None:
+    if logs.unsealed().exists():
+        publisher.send(SEAL_LOGS_TASK)
+
+
+STEPS: list[Callable[[], None]] = [
+    broker_accounts.restore,
+    leases.expire_leases,
+    scheduling.schedule,
+    scheduling.resend_unconfirmed,
+    conclude_stragglers,
+    ask_for_sealing,
+]
+
+
+def sweep() -> None:
+    """One failing step does not keep the others from running."""
+    for step in STEPS:
+        try:
+            step()
+        except (OperationalError, InterfaceError) as error:
+            logger.warning("The database is away: %s", error)
+            return
+        except Exception:
+            logger.exception("The sweep's step %s failed", step.__name__)
+
+
+def sweep_forever() -> NoReturn:
+    while True:
+        sweep()
+        close_old_connections()
+        time.sleep(min(settings.HEARTBEAT_SECONDS, 2))

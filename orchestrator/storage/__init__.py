@@ -1,0 +1,1 @@
+"""Files under the data folder: logs and raw reports."""

@@ -1,0 +1,115 @@
+"""Django settings, read from `TESTYARD_*` variables. docs/operations.md lists them."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import dj_database_url
+
+
+def _setting(name: str, default: str = "") -> str:
+    return os.environ.get(f"TESTYARD_{name}") or default
+
+
+DATA_DIR = Path(_setting("DATA_DIR", "/var/lib/testyard/data"))
+PUBLIC_URL = _setting("PUBLIC_URL").rstrip("/")
+REDIS_URL = _setting("REDIS_URL")
+AGENT_REDIS_URL = _setting("AGENT_REDIS_URL", REDIS_URL)
+HEARTBEAT_SECONDS = float(_setting("HEARTBEAT_SECONDS", "3"))
+# Long enough to ride out a node that swaps or a switch that reboots.
+LEASE_SECONDS = float(_setting("LEASE_SECONDS", "60"))
+INFRA_RETRIES = int(_setting("INFRA_RETRIES", "2"))
+
+SECRET_KEY = _setting("SECRET_KEY")
+DEBUG = _setting("DEBUG") == "1"
+
+_public = urlsplit(PUBLIC_URL)
+ALLOWED_HOSTS = [
+    "127.0.0.1",
+    "localhost",
+    *filter(None, [_public.hostname, *_setting("ALLOWED_HOSTS").replace(" ", "").split(",")]),
+]
+CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"] if PUBLIC_URL else []
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+# Cookies ignore the port, so Django's default names would clash with other sites on this host.
+SESSION_COOKIE_NAME = "testyard_session"
+CSRF_COOKIE_NAME = "testyard_csrf"
+
+# Checks need the engine but no server. Anything more fails with the variable's name as the host.
+_NO_DATABASE = "postgres://%2FTESTYARD_DATABASE_URL%20is%20not%20set/testyard"
+DATABASES = {
+    "default": dj_database_url.parse(
+        _setting("DATABASE_URL", _NO_DATABASE), conn_max_age=600, conn_health_checks=True
+    )
+}
+DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "ninja",
+    "orchestrator",
+    "dashboard",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "dashboard.middleware.Guard",
+]
+ROOT_URLCONF = "dashboard.urls"
+WSGI_APPLICATION = "testyard.wsgi.application"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "builtins": ["dashboard.templatetags.display", "django.templatetags.static"],
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+
+AUTH_USER_MODEL = "orchestrator.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}"}
+    for name in ("MinimumLengthValidator", "CommonPasswordValidator")
+]
+LOGIN_URL = "login"
+LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "home"
+
+STATIC_URL = "/static/"
+# Served from the installed packages, so there is no collectstatic step to forget.
+WHITENOISE_USE_FINDERS = True
+_plotly = find_spec("plotly")
+if _plotly and _plotly.origin:
+    STATICFILES_DIRS = [("plotly", Path(_plotly.origin).parent / "package_data")]
+
+TIME_ZONE = _setting("TIME_ZONE", "UTC")
+USE_I18N = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": _setting("LOG_LEVEL", "WARNING")},
+}
