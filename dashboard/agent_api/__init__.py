@@ -1,0 +1,1 @@
+"""The API that lab nodes use. workers/protocol/messages.py describes it."""

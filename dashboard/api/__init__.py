@@ -1,0 +1,1 @@
+"""The public REST API, a file per resource."""

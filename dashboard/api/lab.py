@@ -1,0 +1,142 @@
+from datetime import datetime
+from typing import Literal
+
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+from ninja import Field, Router, Schema, Status
+from ninja.pagination import paginate
+
+from dashboard.api.paging import Paged
+from dashboard.api.schemas import Body
+from dashboard.identity import actor_of, find
+from orchestrator.models import Attempt, Node, Pool, Scope
+from orchestrator.queries.lab import lab_nodes, node_status, queued_attempts
+from orchestrator.services import nodes
+
+router = Router(tags=["lab"])
+
+
+class PoolOut(Schema):
+    name: str
+    labels: list[str]
+
+
+class PoolChange(Body):
+    labels: list[str] = Field(description="Every node of the pool carries them.")
+
+
+class CardOut(Schema):
+    index: int
+    model: str
+    memory_total_mib: int | None
+    memory_used_mib: int | None
+    temperature_c: int | None
+    utilisation_percent: int | None
+    problem: str
+    drain_reason: str
+
+
+class LeaseOut(Schema):
+    attempt_id: int
+    cards: list[int]
+
+
+class NodeOut(Schema):
+    name: str
+    pool: str = Field(alias="pool.name")
+    status: Literal["online", "offline", "drained", "unhealthy"]
+    labels: list[str] = Field(alias="all_labels")
+    vendor: str
+    simulated: bool
+    driver_version: str
+    agent_version: str
+    problem: str
+    drain_reason: str
+    last_seen_at: datetime | None
+    cards: list[CardOut]
+    leases: list[LeaseOut]
+
+    @staticmethod
+    def resolve_status(node: Node) -> str:
+        return node_status(node, timezone.now())
+
+
+class ResumeIn(Body):
+    card: int | None = Field(None, description="One card; by default the whole node.")
+
+
+class DrainIn(ResumeIn):
+    reason: str = Field("", max_length=500)
+
+
+class QueuedOut(Schema):
+    attempt_id: int = Field(alias="id")
+    run_id: int = Field(alias="job.run_id")
+    project: str = Field(alias="job.run.project.slug")
+    job: str = Field(alias="job.name")
+    pool: str | None = Field(None, alias="job.pool.name")
+    cards: int | None = Field(alias="job.cards", description="Null is the whole node.")
+    waiting_reason: str
+    created_at: datetime
+
+
+def _node(request: HttpRequest, name: str, scope: Scope, to: str) -> Node:
+    actor_of(request).require(scope, to=to)
+    return find(request, lab_nodes(), f"node '{name}'", name=name)
+
+
+@router.get("/pools", response=list[PoolOut])
+@paginate(Paged)
+def list_pools(request: HttpRequest) -> QuerySet[Pool]:
+    actor_of(request).require(Scope.READ, to="see the lab")
+    return Pool.objects.order_by("name")
+
+
+@router.patch("/pools/{name}", response=PoolOut)
+def change_pool(request: HttpRequest, name: str, body: PoolChange) -> Pool:
+    actor_of(request).require(Scope.ADMIN, to="change a pool")
+    pool = find(request, Pool.objects.all(), f"pool '{name}'", name=name)
+    nodes.set_pool_labels(pool, body.labels)
+    return pool
+
+
+@router.get("/nodes", response=list[NodeOut])
+@paginate(Paged)
+def list_nodes(request: HttpRequest, pool: str = "") -> QuerySet[Node]:
+    actor_of(request).require(Scope.READ, to="see the lab")
+    return lab_nodes().filter(pool__name=pool) if pool else lab_nodes()
+
+
+@router.get("/nodes/{name}", response=NodeOut)
+def get_node(request: HttpRequest, name: str) -> Node:
+    return _node(request, name, Scope.READ, "see the lab")
+
+
+@router.post("/nodes/{name}/drain", response=NodeOut)
+def drain(request: HttpRequest, name: str, body: DrainIn = DrainIn()) -> Node:  # noqa: B008
+    """No new job goes to the node or card. Running jobs finish."""
+    node = _node(request, name, Scope.ADMIN, "drain a node")
+    nodes.drain(node, body.card, body.reason, actor_of(request).name)
+    return get_node(request, name)
+
+
+@router.post("/nodes/{name}/resume", response=NodeOut)
+def resume(request: HttpRequest, name: str, body: ResumeIn = ResumeIn()) -> Node:  # noqa: B008
+    nodes.resume(_node(request, name, Scope.ADMIN, "resume a node"), body.card)
+    return get_node(request, name)
+
+
+@router.delete("/nodes/{name}", response={204: None})
+def remove_node(request: HttpRequest, name: str) -> Status[None]:
+    """Revokes its token and its Redis account. Its running jobs are retried elsewhere."""
+    nodes.retire(_node(request, name, Scope.ADMIN, "remove a node"))
+    return Status(204, None)
+
+
+@router.get("/queue", response=list[QueuedOut])
+@paginate(Paged)
+def list_queue(request: HttpRequest, pool: str = "") -> QuerySet[Attempt]:
+    """Oldest first."""
+    queue = queued_attempts().filter(job__run__project__in=actor_of(request).projects())
+    return queue.filter(job__pool__name=pool) if pool else queue

@@ -1,0 +1,97 @@
+from datetime import datetime
+
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from ninja import Field, Router, Schema, Status
+from ninja.pagination import paginate
+
+from dashboard.api.paging import Paged
+from dashboard.api.schemas import Body
+from dashboard.identity import actor_of, find_project
+from orchestrator.models import Project, Scope, Secret
+from orchestrator.services import projects
+
+router = Router(tags=["projects"])
+
+
+class ProjectIn(Body):
+    slug: str
+    repo: str = Field(description="A git URL, or a path on the server.")
+    default_branch: str = Field("", description="By default, the branch that HEAD names.")
+    token: str = Field("", description="For a private HTTP repository: a token, or `user:token`.")
+    public: bool = Field(False, description="Anyone may read it, with no login.")
+
+
+class ProjectChange(Body):
+    repo: str | None = None
+    default_branch: str | None = None
+    token: str | None = Field(None, description="Empty removes the stored one.")
+    public: bool | None = None
+
+
+class ProjectOut(Schema):
+    id: int
+    slug: str
+    repo: str
+    default_branch: str
+    public: bool
+    created_at: datetime
+
+
+class SecretIn(Body):
+    value: str
+
+
+class SecretOut(Schema):
+    name: str
+    updated_at: datetime
+
+
+def _administered(request: HttpRequest, slug: str) -> Project:
+    project = find_project(request, slug)
+    actor_of(request).require(Scope.ADMIN, project, to="manage a project")
+    return project
+
+
+@router.post("/projects", response={201: ProjectOut})
+def create_project(request: HttpRequest, body: ProjectIn) -> Status[Project]:
+    actor_of(request).require(Scope.ADMIN, to="create a project")
+    return Status(201, projects.create_project(**body.model_dump()))
+
+
+@router.get("/projects", response=list[ProjectOut])
+@paginate(Paged)
+def list_projects(request: HttpRequest) -> QuerySet[Project]:
+    return actor_of(request).projects().order_by("slug")
+
+
+@router.get("/projects/{slug}", response=ProjectOut)
+def get_project(request: HttpRequest, slug: str) -> Project:
+    return find_project(request, slug)
+
+
+@router.patch("/projects/{slug}", response=ProjectOut)
+def change_project(request: HttpRequest, slug: str, body: ProjectChange) -> Project:
+    project = _administered(request, slug)
+    if body.repo is not None:
+        # Another repository could be any path on the server, such as another project's.
+        actor_of(request).require(Scope.ADMIN, to="change a project's repository")
+    return projects.update_project(project, **body.model_dump())
+
+
+@router.get("/projects/{slug}/secrets", response=list[SecretOut])
+@paginate(Paged)
+def list_secrets(request: HttpRequest, slug: str) -> QuerySet[Secret]:
+    """Names only: a value is never given back."""
+    return _administered(request, slug).secrets.order_by("name")
+
+
+@router.put("/projects/{slug}/secrets/{name}", response=SecretOut)
+def set_secret(request: HttpRequest, slug: str, name: str, body: SecretIn) -> Secret:
+    return projects.set_secret(_administered(request, slug), name, body.value)
+
+
+@router.delete("/projects/{slug}/secrets/{name}", response={204: None})
+def delete_secret(request: HttpRequest, slug: str, name: str) -> Status[None]:
+    projects.delete_secret(_administered(request, slug), name)
+    return Status(204, None)

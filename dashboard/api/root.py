@@ -1,0 +1,57 @@
+from importlib.metadata import version
+from typing import Any
+
+from django.http import HttpRequest
+from ninja import NinjaAPI, Swagger
+from ninja.openapi.schema import OpenAPISchema
+from ninja.security import HttpBearer
+
+from dashboard.api import accounts, attempts, lab, projects, runs
+from dashboard.errors import Error, answer_errors_in_one_shape
+from dashboard.identity import actor_of, bearer_token
+from dashboard.json_bodies import StrictParser
+from orchestrator.access import Actor
+from orchestrator.errors import UnauthorizedError
+
+
+class Token(HttpBearer):
+    """Reading also works with a session, or with nothing if a project is public."""
+
+    def __call__(self, request: HttpRequest) -> Actor:
+        return self.authenticate(request, bearer_token(request) or "")
+
+    def authenticate(self, request: HttpRequest, token: str) -> Actor:
+        actor = actor_of(request)
+        # Writes never ride on a cookie, so they need no CSRF check.
+        may_read = request.method == "GET" and (actor.user or actor.projects().exists())
+        if not token and not may_read:
+            raise UnauthorizedError("Send a token: `Authorization: Bearer TOKEN`.")
+        return actor
+
+
+class Api(NinjaAPI):
+    def get_openapi_schema(self, *args: Any, **kwargs: Any) -> OpenAPISchema:
+        """Says once, for every route, what an error looks like."""
+        schema = super().get_openapi_schema(*args, **kwargs)
+        error = Error.model_json_schema(ref_template="#/components/schemas/{model}")
+        schema["components"]["schemas"] |= error.pop("$defs") | {"Error": error}
+        content = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
+        for path in schema["paths"].values():
+            for operation in path.values():
+                operation["responses"]["4XX"] = {"description": "Refused", "content": content}
+        return schema
+
+
+api = Api(
+    title="Testyard API",
+    version=version("testyard"),
+    description="Make a token under Settings, or use the one in `admin-token` in Testyard's home.",
+    urls_namespace="api",
+    auth=Token(),
+    parser=StrictParser(),
+    # Swagger UI would otherwise send the schema's address to a validator on the internet.
+    docs=Swagger(settings={"validatorUrl": None}),
+)
+answer_errors_in_one_shape(api)
+for module in (projects, runs, attempts, lab, accounts):
+    api.add_router("", module.router)

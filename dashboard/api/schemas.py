@@ -1,0 +1,100 @@
+"""The shapes that several resources share."""
+
+from datetime import datetime
+
+from ninja import Field, Schema
+from pydantic import ConfigDict
+
+from orchestrator.domain.lifecycle import Outcome, State
+from orchestrator.models import Attempt, Job, Run
+
+
+class Body(Schema):
+    """A misspelt field is refused, never silently ignored."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class CountsOut(Schema):
+    tests: int = 0
+    passed: int = 0
+    failed: int = 0
+    error: int = 0
+    skipped: int = 0
+    flaky: int = Field(0, description="Those of `passed` that failed first.")
+
+
+class AttemptOut(Schema):
+    id: int
+    number: int
+    node: str | None
+    state: State
+    outcome: Outcome | None
+    cause: str = Field(description="`first`, `rerun`, `retry` or `node_fault`.")
+    partial: bool = Field(description="It leaves out the tests that already passed.")
+    waiting_reason: str
+    cards: list[int]
+    port: int | None
+    exit_code: int | None
+    summary: str
+    problems: list[str]
+    notes: list[str]
+    counts: CountsOut
+    created_at: datetime
+    started_at: datetime | None
+    ended_at: datetime | None
+
+    @staticmethod
+    def resolve_node(attempt: Attempt) -> str | None:
+        return attempt.node.name if attempt.node else None
+
+
+class JobOut(Schema):
+    id: int
+    name: str
+    pool: str | None = Field(description="Null until a node carries the job's labels.")
+    shard: int | None
+    state: State
+    outcome: Outcome | None
+    needs: list[str]
+    waiting_reason: str
+    counts: CountsOut
+    attempts: list[AttemptOut]
+
+    @staticmethod
+    def resolve_pool(job: Job) -> str | None:
+        return job.pool.name if job.pool else None
+
+    @staticmethod
+    def resolve_waiting_reason(job: Job) -> str:
+        return job.last_attempt.waiting_reason
+
+
+class RunOut(Schema):
+    id: int
+    project: str
+    ref: str
+    commit: str
+    subject: str
+    author: str
+    base: str | None
+    base_commit: str | None
+    state: State
+    outcome: Outcome | None
+    warnings: list[str]
+    requested_by: str
+    created_at: datetime
+    finished_at: datetime | None
+    jobs: list[JobOut]
+
+    @staticmethod
+    def resolve_project(run: Run) -> str:
+        return run.project.slug
+
+    @staticmethod
+    def resolve_base(run: Run) -> str | None:
+        return run.base_ref or None
+
+    @staticmethod
+    def resolve_base_commit(run: Run) -> str | None:
+        return run.base_commit or None

@@ -1,0 +1,76 @@
+"""What holds for every request: no NUL, no foreign content, and refusals that explain themselves."""
+
+from collections.abc import Callable
+
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import render
+
+from dashboard.errors import error_response, status_of
+from orchestrator.errors import RefusalError, UnauthorizedError
+from workers.protocol.messages import API_PREFIX, VERSION, VERSION_HEADER
+
+# Plotly and Swagger UI write style attributes; no script is ever inline.
+_POLICY = (
+    "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:;"
+    " base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+)
+
+
+class Guard:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
+        self._get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        from_agent = request.path.startswith(API_PREFIX)
+        theirs = request.headers.get(VERSION_HEADER, "none")
+        response: HttpResponseBase
+        if from_agent and theirs != str(VERSION):
+            message = (
+                f"This server speaks agent protocol {VERSION} and the agent {theirs}."
+                " Install the same release of Testyard on both."
+            )
+            response = error_response(426, "protocol_mismatch", message)
+        elif "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+            response = problem(request, 400, "invalid", "The address holds a NUL character.")
+        else:
+            response = self._get_response(request)
+        if response.status_code == 405 and _wants_json(request):
+            allowed = response["Allow"]
+            response = error_response(405, "method_not_allowed", f"This route takes {allowed}.")
+            response["Allow"] = allowed
+        if from_agent:
+            response[VERSION_HEADER] = str(VERSION)
+        response["Content-Security-Policy"] = _POLICY
+        return response
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, RefusalError):
+            return None
+        if isinstance(error, UnauthorizedError):
+            # Only a page can be returned to after logging in, not a form's target.
+            return redirect_to_login(request.get_full_path() if request.method == "GET" else "/")
+        return problem(request, status_of(error), error.code, str(error))
+
+
+def _wants_json(request: HttpRequest) -> bool:
+    return request.path.startswith(("/api/", API_PREFIX))
+
+
+def problem(request: HttpRequest, status: int, code: str, message: str) -> HttpResponse:
+    if _wants_json(request):
+        return error_response(status, code, message)
+    return render(request, "problem.html", {"status": status, "message": message}, status=status)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    hint = " The routes are listed at /api/v1/docs." if _wants_json(request) else ""
+    return problem(request, 404, "not_found", f"There is nothing at {request.path}.{hint}")
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """Plain text, since a page cannot be rendered for a host name that is refused."""
+    message = str(exception).replace("ALLOWED_HOSTS", "TESTYARD_ALLOWED_HOSTS")
+    if _wants_json(request):
+        return error_response(400, "invalid", message)
+    return HttpResponse(message, content_type="text/plain; charset=utf-8", status=400)

@@ -1,0 +1,1 @@
+"""Server-rendered pages, as plain function views."""

@@ -1,0 +1,112 @@
+"""The lab: pools, nodes, cards, the queue and usage."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import groupby
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from dashboard.charts import usage as usage_charts
+from dashboard.identity import actor_of, find
+from dashboard.pages.forms import number_in, page_of
+from orchestrator.domain.text import storable
+from orchestrator.models import Attempt, Card, Node, Pool, Scope
+from orchestrator.queries.lab import lab_nodes, node_status, queued_attempts
+from orchestrator.queries.runs import visible_attempts
+from orchestrator.services import nodes
+
+_SPANS = {"day": timedelta(days=1), "week": timedelta(days=7), "quarter": timedelta(days=90)}
+
+
+@dataclass(frozen=True)
+class NodeView:
+    node: Node
+    status: str
+    cards: list[tuple[Card, Attempt | None]]
+    cardless: list[Attempt]
+
+    @classmethod
+    def of(cls, node: Node, now: datetime) -> "NodeView":
+        leases = node.leases.all()
+        holders = {index: lease.attempt for lease in leases for index in lease.cards}
+        return cls(
+            node,
+            node_status(node, now),
+            [(card, holders.get(card.index)) for card in node.cards.all()],
+            [lease.attempt for lease in leases if not lease.cards],
+        )
+
+
+def lab(request: HttpRequest) -> HttpResponse:
+    actor = actor_of(request)
+    actor.require(Scope.READ, to="see the lab")
+    now, pools = timezone.now(), []
+    for pool, members in groupby(lab_nodes(), lambda node: node.pool):
+        views = [NodeView.of(node, now) for node in members]
+        holders = [holder for view in views for _, holder in view.cards]
+        pools.append((pool, views, sum(map(bool, holders)), len(holders)))
+    context = {
+        "pools": pools,
+        "page": page_of(request, queued_attempts(), 50),
+        "is_admin": actor.may(Scope.ADMIN),
+    }
+    return render(request, "lab.html", context)
+
+
+def usage(request: HttpRequest) -> HttpResponse:
+    actor = actor_of(request)
+    actor.require(Scope.READ, to="see the lab")
+    span = request.GET.get("span", "")
+    span = span if span in _SPANS else "day"
+    context = {
+        "charts": usage_charts.charts(_SPANS[span], actor.projects()),
+        "span": span,
+        "spans": _SPANS,
+        "is_admin": actor.may(Scope.ADMIN),
+    }
+    return render(request, "usage.html", context)
+
+
+def _node(request: HttpRequest, name: str, scope: Scope, to: str) -> Node:
+    actor_of(request).require(scope, to=to)
+    return find(request, lab_nodes(), f"node '{name}'", name=name)
+
+
+def node(request: HttpRequest, name: str) -> HttpResponse:
+    actor, found = actor_of(request), _node(request, name, Scope.READ, "see the lab")
+    context = {
+        "view": NodeView.of(found, timezone.now()),
+        "node": found,
+        "page": page_of(request, visible_attempts(actor).filter(node=found).order_by("-pk"), 25),
+        "is_admin": actor.may(Scope.ADMIN),
+    }
+    return render(request, "node.html", context)
+
+
+@require_POST
+def drain(request: HttpRequest, name: str) -> HttpResponse:
+    found, card = _node(request, name, Scope.ADMIN, "drain a node"), number_in(request.POST, "card")
+    if "resume" in request.POST:
+        nodes.resume(found, card)
+    else:
+        nodes.drain(found, card, request.POST.get("reason", ""), actor_of(request).name)
+    return redirect("node", name)
+
+
+@require_POST
+def retire(request: HttpRequest, name: str) -> HttpResponse:
+    nodes.retire(_node(request, name, Scope.ADMIN, "remove a node"))
+    messages.success(request, f"Removed {name}. Its token no longer works.")
+    return redirect("lab")
+
+
+@require_POST
+def pool_labels(request: HttpRequest, name: str) -> HttpResponse:
+    actor_of(request).require(Scope.ADMIN, to="change a pool")
+    pool = find(request, Pool.objects.all(), f"pool '{name}'", name=name)
+    nodes.set_pool_labels(pool, storable(request.POST.get("labels", "")).replace(",", " ").split())
+    return redirect("lab")

@@ -1,0 +1,77 @@
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from dashboard.identity import actor_of, find, find_run
+from dashboard.pages.forms import errors_as_messages, number_in
+from orchestrator.domain.lifecycle import RED, Outcome
+from orchestrator.domain.rerun import RerunScope
+from orchestrator.domain.text import plural
+from orchestrator.errors import InvalidError
+from orchestrator.models import Job, Run, Scope
+from orchestrator.queries.results import first_failures
+from orchestrator.queries.runs import visible_runs, with_jobs
+from orchestrator.services import cancellation, reruns
+
+_FAILURES_SHOWN_A_JOB = 5
+
+
+def run(request: HttpRequest, run_id: int) -> HttpResponse:
+    actor = actor_of(request)
+    found = find(request, with_jobs(visible_runs(actor)), f"run {run_id}", pk=run_id)
+    jobs = list(found.jobs.all())
+    red = [job.last_attempt for job in jobs if job.outcome in RED]
+    failures = first_failures(red, _FAILURES_SHOWN_A_JOB)
+    context = {
+        "run": found,
+        "project": found.project,
+        "jobs": jobs,
+        "red_attempts": [(attempt, failures[attempt.pk]) for attempt in red],
+        "may_run": actor.may(Scope.RUN, found.project),
+        **_actions(jobs),
+    }
+    return render(request, "run.html", context)
+
+
+def _actions(jobs: list[Job]) -> dict[str, Any]:
+    return {
+        "has_unpassed": any(job.outcome not in (None, Outcome.PASSED) for job in jobs),
+        "has_failed_tests": any(job.outcome in RED and job.failed_tests for job in jobs),
+        "last_seen": max(job.last_attempt.pk for job in jobs),
+    }
+
+
+@require_POST
+def rerun(request: HttpRequest, run_id: int) -> HttpResponse:
+    actor, found = actor_of(request), find_run(request, run_id)
+    actor.require(Scope.RUN, found.project, to="re-run jobs")
+    scope, job_id = request.POST.get("scope", ""), number_in(request.POST, "job")
+    if scope not in tuple(RerunScope):
+        raise InvalidError(f"{scope!r} is not a scope of a re-run.")
+    with errors_as_messages(request):
+        seen = number_in(request.POST, "last_seen")
+        done = reruns.rerun(found, RerunScope(scope), actor.name, _names(job_id), seen)
+        messages.success(request, f"Re-running {plural(len(done.attempts), 'job')}.")
+        for note in done.notes:
+            messages.info(request, note)
+    return _back(found, job_id)
+
+
+@require_POST
+def cancel(request: HttpRequest, run_id: int) -> HttpResponse:
+    actor, found = actor_of(request), find_run(request, run_id)
+    actor.require(Scope.RUN, found.project, to="cancel jobs")
+    job_id = number_in(request.POST, "job")
+    cancellation.cancel_run(found, actor.name, _names(job_id))
+    return _back(found, job_id)
+
+
+def _names(job_id: int | None) -> list[str]:
+    return [f"@#{job_id}"] if job_id else []
+
+
+def _back(run: Run, job_id: int | None) -> HttpResponse:
+    return redirect("job", job_id) if job_id else redirect("run", run.pk)

@@ -1,0 +1,41 @@
+// Draws each [data-figure] in the page's own colours. A point with a path as customdata is a link.
+"use strict";
+
+(() => {
+  function colour(token) {
+    const probe = document.body.appendChild(document.createElement("span"));
+    probe.style.color = `var(${token})`;
+    const resolved = getComputedStyle(probe).color;
+    probe.remove();
+    return resolved;
+  }
+
+  function draw(element) {
+    const { data, layout } = JSON.parse(element.dataset.figure);
+    const axis = { gridcolor: colour("--rule"), zerolinecolor: colour("--border"), automargin: true };
+    const themed = {
+      margin: { l: 56, r: 20, t: 34, b: 36 },
+      showlegend: true,
+      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
+      ...layout,
+      paper_bgcolor: "transparent",
+      plot_bgcolor: "transparent",
+      font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: colour("--muted") },
+      xaxis: { ...axis, ...layout.xaxis },
+      yaxis: { ...axis, ...layout.yaxis },
+    };
+    return Plotly.react(element, data, themed, { displayModeBar: false, responsive: true });
+  }
+
+  const charts = document.querySelectorAll("[data-figure]");
+  for (const element of charts) {
+    draw(element).then(() =>
+      element.on("plotly_click", ({ points }) => {
+        if (/^\/\w/.test(points[0].customdata)) location.assign(points[0].customdata);
+      }),
+    );
+  }
+  const redraw = () => charts.forEach(draw);
+  addEventListener("themechange", redraw);
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
+})();

@@ -1,0 +1,116 @@
+"""How statuses, times and counts look on every page."""
+
+import secrets
+from datetime import datetime
+
+from django import template
+from django.contrib.humanize.templatetags.humanize import intcomma
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from dashboard.ansi import plain_text
+from orchestrator.domain import text
+from orchestrator.models import Attempt
+
+register = template.Library()
+register.filter("intcomma", intcomma)
+register.filter("plain_text", plain_text)
+
+# A status is a word, a tone and an icon, so that colour is never the only sign.
+_LOOKS = {
+    "passed": ("good", "check"),
+    "online": ("good", "check"),
+    "failed": ("bad", "cross"),
+    "error": ("bad", "alert"),
+    "timed_out": ("bad", "clock"),
+    "offline": ("bad", "cross"),
+    "infra_error": ("warn", "alert"),
+    "unhealthy": ("warn", "alert"),
+    "drained": ("warn", "pause"),
+    "flaky": ("warn", "retry"),
+    "passed_on_retry": ("good", "retry"),
+    "running": ("busy", "spin"),
+    "processing": ("busy", "spin"),
+    "queued": ("idle", "clock"),
+    "cancelled": ("idle", "stop"),
+    "skipped": ("idle", "skip"),
+}
+_UNITS = ((86400, "d"), (3600, "h"), (60, "min"))
+
+
+@register.filter
+def tone(status: str) -> str:
+    return _LOOKS.get(status, ("idle",))[0]
+
+
+@register.filter
+def word(status: str) -> str:
+    return status.replace("_", " ")
+
+
+@register.simple_tag
+def icon(status: str) -> SafeString:
+    shade, shape = _LOOKS.get(status, ("idle", "dot"))
+    markup = '<svg class="icon {} {}" aria-hidden="true"><use href="#i-{}"/></svg>'
+    return format_html(markup, shade, shape, shape)
+
+
+@register.simple_tag
+def status(name: str) -> SafeString:
+    return format_html('<span class="status {}">{}{}</span>', tone(name), icon(name), word(name))
+
+
+@register.filter
+def when(moment: datetime | None) -> str:
+    """Relative, and exact on hover. site.js keeps the words current."""
+    if moment is None:
+        return "never"
+    seconds = (timezone.now() - moment).total_seconds()
+    amount = next(
+        (f"{abs(seconds) // n:.0f} {unit}" for n, unit in _UNITS if abs(seconds) >= n), ""
+    )
+    words = "just now" if not amount else f"{amount} ago" if seconds > 0 else f"in {amount}"
+    exact = f"{timezone.localtime(moment):%Y-%m-%d %H:%M:%S %Z}"
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
+
+
+@register.filter
+def duration(seconds: float | None) -> str:
+    return "" if seconds is None else text.duration(seconds)
+
+
+@register.filter
+def elapsed(attempt: Attempt) -> str:
+    if attempt.started_at and not attempt.ended_at:
+        since = attempt.started_at.isoformat()
+        return format_html('<time data-since="{}">{}</time>', since, duration(attempt.seconds))
+    return duration(attempt.seconds)
+
+
+@register.filter
+def card_range(cards: list[int]) -> str:
+    if len(cards) < 2:
+        return f"card {cards[0]}" if cards else ""
+    adjacent = cards == list(range(cards[0], cards[-1] + 1))
+    return f"cards {cards[0]}-{cards[-1]}" if adjacent else f"cards {','.join(map(str, cards))}"
+
+
+@register.simple_tag
+def counts(numbers: dict[str, int]) -> SafeString:
+    names = ("failed", "error", "passed", "flaky", "skipped")
+    shown = ((tone(name), intcomma(numbers[name]), name) for name in names if numbers.get(name))
+    return format_html_join(" ", '<span class="count {}">{} {}</span>', shown)
+
+
+@register.simple_tag
+def form_key() -> str:
+    return secrets.token_hex(8)
+
+
+@register.simple_tag(takes_context=True)
+def tab(context: template.RequestContext, title: str, view: str, *arguments: object) -> SafeString:
+    path = reverse(view, args=arguments)
+    current = "page" if context.request.path == path else "false"
+    return format_html('<a href="{}" aria-current="{}">{}</a>', path, current, title)
