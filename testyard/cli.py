@@ -4,14 +4,48 @@ Command modules import their heavy parts inside their functions, so that the cli
 and an agent never loads Django.
 """
 
+from typing import Annotated
+
 import typer
 
-app = typer.Typer(
-    help="Test orchestration for accelerator labs.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
+from testyard.commands import agent, inspect_config, inspect_report, runs, serve, up
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("testyard"))
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Test orchestration for accelerator labs."""
+
+
+for command in (up.up, up.demo, agent.agent):
+    app.command(rich_help_panel="Run Testyard")(command)
+app.add_typer(serve.app, name="serve", rich_help_panel="Run Testyard")
+app.command(
+    rich_help_panel="Run Testyard",
+    add_help_option=False,
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+)(serve.manage)
+
+for command in (runs.run, runs.rerun, runs.cancel, runs.status, runs.logs):
+    app.command(rich_help_panel="Client (set TESTYARD_URL and TESTYARD_TOKEN)")(command)
+
+inspect = typer.Typer(help="Read files with no server.", no_args_is_help=True)
+inspect.command("config")(inspect_config.inspect_config)
+inspect.command("report")(inspect_report.inspect_report)
+app.add_typer(inspect, name="inspect", rich_help_panel="Files")
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""The command-line client's side of the REST API."""

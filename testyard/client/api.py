@@ -1,0 +1,95 @@
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import httpx
+
+Json = dict[str, Any]
+
+# Waiting for a 90-minute run must survive a restart of the server.
+_PATIENCE_SECONDS = 120
+# The server may be cloning a large repository for the first time.
+_TIMEOUT = httpx.Timeout(1800, connect=10)
+
+
+class ClientError(Exception):
+    pass
+
+
+class Api:
+    def __init__(self, url: str, token: str) -> None:
+        self.url = url.rstrip("/")
+        self._has_answered = False
+        self._http = httpx.Client(
+            base_url=f"{self.url}/api/v1",
+            headers={"Authorization": f"Bearer {token}"} if token else {},
+            timeout=_TIMEOUT,
+        )
+
+    @classmethod
+    def from_environment(cls) -> "Api":
+        url, token = (os.environ.get(f"TESTYARD_{name}", "").strip() for name in ("URL", "TOKEN"))
+        if not url.startswith(("http://", "https://")):
+            raise ClientError("set TESTYARD_URL to the server, such as http://127.0.0.1:8000.")
+        if not (token.isascii() and token.isprintable()):
+            raise ClientError("TESTYARD_TOKEN holds characters that no token has.")
+        try:
+            return cls(url, token)
+        except httpx.InvalidURL as error:
+            raise ClientError(f"TESTYARD_URL is not an address: {error}") from error
+
+    def get(self, path: str, **query: Any) -> Json:
+        with self.stream(path, params=query) as response:
+            return self._json(response)
+
+    def post(self, path: str, body: Json, headers: dict[str, str] | None = None) -> Json:
+        with self._reaching():
+            return self._json(self._checked(self._http.post(path, json=body, headers=headers)))
+
+    @contextmanager
+    def stream(self, path: str, **options: Any) -> Iterator[httpx.Response]:
+        """A GET. A server that has answered before is given time to come back."""
+        request = self._http.build_request("GET", path, **options)
+        deadline = time.monotonic() + (_PATIENCE_SECONDS if self._has_answered else 0)
+        with self._reaching():
+            while True:
+                try:
+                    response = self._http.send(request, stream=True)
+                    if response.status_code < 500 or time.monotonic() > deadline:
+                        break
+                    response.close()
+                except httpx.TransportError:
+                    if time.monotonic() > deadline:
+                        raise
+                time.sleep(1)
+            try:
+                yield self._checked(response)
+            finally:
+                response.close()
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except httpx.TransportError as error:
+            raise ClientError(f"cannot reach {self.url}: {error}") from error
+
+    def _checked(self, response: httpx.Response) -> httpx.Response:
+        self._has_answered = True
+        # 416 is how a followed log says that it has nothing new.
+        if response.is_success or response.status_code == 416:
+            return response
+        message = self._json(response).get("error", {}).get("message", response.reason_phrase)
+        hint = " Check TESTYARD_TOKEN." if response.status_code == 401 else ""
+        raise ClientError(f"{message}{hint}")
+
+    def _json(self, response: httpx.Response) -> Json:
+        response.read()
+        try:
+            return dict(response.json())
+        except (ValueError, TypeError):
+            raise ClientError(
+                f"{self.url} answered {response.status_code}, but not as Testyard does."
+            ) from None

@@ -1,0 +1,104 @@
+"""Runs as the terminal shows them."""
+
+import time
+from datetime import UTC, datetime
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from orchestrator.domain.text import duration
+from testyard.client.api import Api, Json
+
+_POLL_SECONDS = 0.5
+_FAILURES_SHOWN = 10
+_STYLES = {
+    "passed": "green",
+    "failed": "red",
+    "timed_out": "red",
+    "infra_error": "yellow",
+    "running": "blue",
+    "processing": "blue",
+}
+
+console = Console(highlight=False, markup=False, emoji=False)
+
+
+def printable(text: str) -> str:
+    """Text from a repository must not move the terminal's cursor."""
+    return "".join(each if each.isprintable() else " " for each in text)
+
+
+def status_of(item: Json) -> Text:
+    status = item["outcome"] or item["state"]
+    return Text(status.replace("_", " "), _STYLES.get(status, "dim"))
+
+
+def job_label(job: Json) -> str:
+    shard = f" (shard {job['shard']})" if job["shard"] else ""
+    return printable(f"{job['name']}@{job['pool'] or 'any'}{shard}")
+
+
+def headline(run: Json) -> Text:
+    about = f"{run['project']} {run['ref']} {run['commit'][:8]}"
+    return Text.assemble((f"Run {run['id']} ", "bold"), status_of(run), printable(f"  {about}"))
+
+
+def run_table(run: Json) -> Group:
+    table = Table("Job", "Status", "Attempt", "Node", "Time", "", box=None, header_style="dim")
+    for job in run["jobs"]:
+        last = job["attempts"][-1]
+        cells = (str(last["number"]), last["node"] or "", _elapsed(last), _remark(job))
+        table.add_row(Text(job_label(job)), status_of(job), *map(Text, cells))
+    return Group(headline(run), table)
+
+
+def wait_for(api: Api, run: Json, *, quiet: bool = False) -> Json:
+    """Follow a run to its end: a live table on a terminal, and elsewhere a line for each change."""
+    said: dict[int, str] = {}
+    with Live(console=console, transient=True, auto_refresh=False) as live:
+        while run["state"] != "finished":
+            if console.is_terminal and not quiet:
+                live.update(run_table(run), refresh=True)
+            elif not quiet:
+                for job in run["jobs"]:
+                    news = f"{job_label(job)}: {status_of(job)} {_remark(job)}".rstrip()
+                    if said.get(job["id"]) != news:
+                        said[job["id"]] = news
+                        console.print(news, soft_wrap=True)
+            time.sleep(_POLL_SECONDS)
+            run = api.get(f"/runs/{run['id']}")
+    return run
+
+
+def print_run(api: Api, run: Json) -> None:
+    console.print(run_table(run))
+    for job in run["jobs"]:
+        last = job["attempts"][-1]
+        if job["outcome"] not in ("failed", "timed_out"):
+            continue
+        failures = api.get(f"/attempts/{last['id']}/tests", outcome="red", limit=_FAILURES_SHOWN)
+        console.print(Text(f"\n{job_label(job)}: {printable(last['summary'])}", "red"))
+        for failure in failures["items"]:
+            message = (failure["message"] or "").strip().partition("\n")[0][:160]
+            console.print(printable(f"  {failure['test']}  {message}"), soft_wrap=True)
+        if failures["count"] > _FAILURES_SHOWN:
+            console.print(f"  and {failures['count'] - _FAILURES_SHOWN:,} more")
+        console.print(f"  Log: {api.url}/attempts/{last['id']}", style="dim", soft_wrap=True)
+    console.print(f"{api.url}/runs/{run['id']}", style="dim", soft_wrap=True)
+
+
+def _elapsed(attempt: Json) -> str:
+    if not attempt["started_at"]:
+        return ""
+    end = datetime.fromisoformat(attempt["ended_at"]) if attempt["ended_at"] else datetime.now(UTC)
+    return duration(max((end - datetime.fromisoformat(attempt["started_at"])).total_seconds(), 0))
+
+
+def _remark(job: Json) -> str:
+    if job["state"] != "finished":
+        return printable(job["waiting_reason"])
+    names = ("failed", "error", "passed", "flaky", "skipped")
+    counts = ", ".join(f"{job['counts'][name]:,} {name}" for name in names if job["counts"][name])
+    return printable(counts or job["attempts"][-1]["summary"])
