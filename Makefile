@@ -1,0 +1,36 @@
+PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
+	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
+BIN := .venv/bin
+
+.PHONY: demo test check install lock
+
+demo: install
+	exec $(BIN)/testyard demo $(ARGS)
+
+test: install
+	$(BIN)/pytest $(ARGS)
+
+check: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	home=$$(mktemp -d) && chmod 711 $$home && trap 'rm -rf $$home' EXIT && \
+		TESTYARD_HOME=$$home $(BIN)/python manage.py makemigrations --check --dry-run
+
+install: .venv/installed
+
+# Debian and Ubuntu leave ensurepip out of Python; the system's pip can then fill the venv.
+.venv/installed: requirements.lock pyproject.toml
+	@test -n "$(PYTHON)" || { echo "Testyard needs Python 3.11 or newer: make PYTHON=/path/to/python"; exit 1; }
+	@echo "Installing Testyard and its dependencies into .venv"
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv >/dev/null 2>&1 || { \
+		$(PYTHON) -m venv --without-pip .venv && $(PYTHON) -m pip --python $(BIN)/python install --quiet pip; \
+	} || { echo "This Python has neither venv nor pip. On Debian or Ubuntu: apt install python3-venv"; exit 1; }
+	$(BIN)/pip install --quiet --no-compile --requirement requirements.lock
+	$(BIN)/pip install --quiet --no-deps --editable .
+	@touch $@
+
+lock:
+	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-annotate --no-header --output-file requirements.lock

@@ -1,0 +1,33 @@
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.programs import require_program
+
+_OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Closed after each module: Django refuses queries while Playwright's event loop runs."""
+    chromium = require_program("chromium", "chromium-browser", "google-chrome")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=_OFFLINE)
+
+
+@pytest.fixture
+def page(browser, stack):
+    """Logged in as the admin. A script error, or a request to another host, fails the test."""
+    context = browser.new_context(base_url=stack.url, viewport={"width": 1280, "height": 800})
+    page, faults = context.new_page(), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda said: said.type == "error" and faults.append(said.text))
+    local = (stack.url, "data:", "blob:")
+    page.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))
+    page.goto("/login")
+    page.get_by_label("Username").fill("admin")
+    page.get_by_label("Password").fill((stack.home / "admin-password").read_text().strip())
+    page.get_by_role("button", name="Log in").click()
+    page.wait_for_url("/")
+    yield page
+    context.close()
+    assert faults == []

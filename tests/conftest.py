@@ -1,0 +1,44 @@
+import os
+
+import dj_database_url
+import pytest
+
+from tests.repository import Repository
+from tests.stack import Stack, scratch_home
+from testyard.launcher.home import Home
+from testyard.launcher.services import running_services, server_settings
+
+# A developer's shell may point at a real installation, which tests must never touch.
+for name in [name for name in os.environ if name.startswith("TESTYARD_")]:
+    if name != "TESTYARD_SERVICES":
+        del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def services():
+    """Real PostgreSQL and Redis, started as `testyard up` starts them."""
+    with scratch_home() as path:
+        home = Home(path)
+        with home.claim(), running_services(home, print):
+            yield server_settings(home)
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(services):
+    from django.conf import settings
+
+    settings.DATABASES["default"].update(dj_database_url.parse(services["TESTYARD_DATABASE_URL"]))
+    settings.REDIS_URL = settings.AGENT_REDIS_URL = services["TESTYARD_REDIS_URL"]
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repository(tmp_path / "repo")
+
+
+@pytest.fixture(scope="session")
+def stack():
+    """One `testyard up` for all the tests that only use it. Each makes its own project."""
+    nodes = ["a100:8", "a100:8", "p800:8", "iluvatar:8"]
+    with scratch_home() as home, Stack(home, nodes) as running:
+        yield running
