@@ -1,4 +1,4 @@
-"""What holds for every request: no NUL, no foreign content, and refusals that explain themselves."""
+"""What holds for every request: no NUL, no foreign content, and refusals that say why."""
 
 from collections.abc import Callable
 

@@ -63,11 +63,11 @@ class NodeOut(Schema):
 
 
 class ResumeIn(Body):
-    card: int | None = Field(None, description="One card; by default the whole node.")
+    card: int | None = Field(default=None, description="One card; by default the whole node.")
 
 
 class DrainIn(ResumeIn):
-    reason: str = Field("", max_length=500)
+    reason: str = Field(default="", max_length=500)
 
 
 class QueuedOut(Schema):

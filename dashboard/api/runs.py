@@ -33,7 +33,7 @@ class RunIn(Body):
 
 class RerunIn(Body):
     scope: RerunScope | None = Field(
-        None, description="By default `all` if jobs are named, and else `all-failed`."
+        default=None, description="By default `all` if jobs are named, and else `all-failed`."
     )
     jobs: JobNames | None = None
 

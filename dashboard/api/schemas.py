@@ -46,7 +46,7 @@ class AttemptOut(Schema):
 
     @staticmethod
     def resolve_node(attempt: Attempt) -> str | None:
-        return attempt.node.name if attempt.node else None
+        return attempt.node_name or None
 
 
 class JobOut(Schema):

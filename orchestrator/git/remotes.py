@@ -29,12 +29,12 @@ class Remote:
 
     def for_submodule(self, address: str) -> "Remote":
         """The credential follows only to the same host, and only a local project may name paths."""
+        ssh = re.fullmatch(r"git@([^:/]+):(.+)", address)
         if address.startswith(("./", "../")):
             address = _join(self.url, address)
-        elif self.credential and (ssh := re.fullmatch(r"git@([^:/]+):(.+)", address)):
+        elif self.credential and ssh and ssh[1] == urlsplit(self.url).hostname:
             # A token is no use over SSH, and the same host serves the same repository over HTTP.
-            if ssh[1] == urlsplit(self.url).hostname:
-                address = f"{origin(self.url)}/{ssh[2].lstrip('/')}"
+            address = f"{origin(self.url)}/{ssh[2].lstrip('/')}"
         remote = parse_remote(address)
         if remote.is_local and not self.is_local:
             raise InvalidError("A remote repository may not name a path on the server.")

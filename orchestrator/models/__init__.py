@@ -1,34 +1,58 @@
 """Tables and their constraints, a file per subject."""
 
 from orchestrator.models.accounts import ApiToken, Role, Scope, User
+from orchestrator.models.failures import Diagnosis, Failure, FailureGroup, Finding
+from orchestrator.models.health import (
+    FlakyDay,
+    IgnoredTrial,
+    Quarantine,
+    SeriesHealth,
+    SeriesTiming,
+)
 from orchestrator.models.lab import Card, Node, Pool, ServerPulse
 from orchestrator.models.leases import HeldCard, Lease
-from orchestrator.models.projects import Project, Secret
+from orchestrator.models.projects import Language, Project, Secret
 from orchestrator.models.results import Environment, FailureText, Result, Series, Test
-from orchestrator.models.runs import Attempt, AttemptFile, Cause, Event, Job, Run
+from orchestrator.models.runs import Attempt, AttemptFile, Cause, Event, Job, Purpose, Run
+from orchestrator.models.upkeep import AuditEntry, Pin, Schedule, ScheduleKind
 from orchestrator.models.usage import UsageHour
 
 __all__ = [
     "ApiToken",
     "Attempt",
     "AttemptFile",
+    "AuditEntry",
     "Card",
     "Cause",
+    "Diagnosis",
     "Environment",
     "Event",
+    "Failure",
+    "FailureGroup",
     "FailureText",
+    "Finding",
+    "FlakyDay",
     "HeldCard",
+    "IgnoredTrial",
     "Job",
+    "Language",
     "Lease",
     "Node",
+    "Pin",
     "Pool",
     "Project",
+    "Purpose",
+    "Quarantine",
     "Result",
     "Role",
     "Run",
+    "Schedule",
+    "ScheduleKind",
     "Scope",
     "Secret",
     "Series",
+    "SeriesHealth",
+    "SeriesTiming",
     "ServerPulse",
     "Test",
     "UsageHour",

@@ -18,6 +18,9 @@ class Node(models.Model):
     enrolled_at = models.DateTimeField(default=timezone.now)
     retired = models.BooleanField(default=False, help_text="Kept for its attempts' sake.")
     drain_reason = models.TextField(blank=True, help_text="Empty unless it is drained.")
+    trusted_since = models.DateTimeField(
+        default=timezone.now, help_text="Faults before its last drain or resume do not count."
+    )
 
     # What its agent said at its last start.
     boot_id = models.CharField(blank=True)

@@ -2,12 +2,20 @@ from django.db import models
 from django.utils import timezone
 
 
+class Language(models.TextChoices):
+    ENGLISH = "en", "English"
+    CHINESE = "zh", "中文"
+
+
 class Project(models.Model):
     slug = models.CharField(max_length=63, unique=True)
     repo = models.CharField(help_text="A git URL without credentials, or a path on the server.")
     repo_credential = models.TextField(blank=True, help_text="'user:token', encrypted.")
     default_branch = models.CharField()
     public = models.BooleanField(default=False)
+    language = models.CharField(choices=Language, default=Language.ENGLISH)
+    auto_experiments = models.BooleanField(default=False)
+    auto_quarantine = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:

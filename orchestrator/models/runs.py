@@ -41,6 +41,16 @@ class Progress(models.Model):
         return self.outcome or self.state
 
 
+class Purpose(models.TextChoices):
+    """Why Testyard ran something other than the pipeline. Such runs stay out of trends."""
+
+    BASE = "base", "the failed tests on the base, in today's environment"
+    NODE = "node", "the failed tests on another node"
+    REPEAT = "repeat", "one test, many times"
+    IGNORED = "ignored", "the ignored tests"
+    UNPINNED = "unpinned", "a pool without one of its pins"
+
+
 class Run(Progress):
     project = models.ForeignKey(Project, models.CASCADE, related_name="runs", db_index=False)
     ref = models.CharField(help_text="As it was asked for; a branch goes by its short name.")
@@ -51,6 +61,14 @@ class Run(Progress):
     base_commit = models.CharField(blank=True)
     sources = models.JSONField(default=list, help_text="The repository and its submodules.")
     warnings = ArrayField(models.TextField(), default=list)
+    purpose = models.CharField(choices=Purpose, blank=True, help_text="Empty for the pipeline.")
+    parent = models.ForeignKey(
+        "self", models.SET_NULL, null=True, related_name="experiments", help_text="Who asked."
+    )
+    without_pin = models.CharField(blank=True, help_text="A package whose pin it does without.")
+    objections = ArrayField(
+        models.TextField(), default=list, help_text="Failed gates. Each keeps the run red."
+    )
     requested_by = models.CharField(blank=True)
     idempotency_key = models.CharField(blank=True)
     request_digest = models.CharField(blank=True)
@@ -69,6 +87,9 @@ class Run(Progress):
         indexes = [
             models.Index(fields=["project", "-id"], name="runs_of_project"),
             models.Index(fields=["project", "ref", "-id"], name="runs_of_branch"),
+            models.Index(fields=["project", "commit"], name="runs_of_commit"),
+            models.Index(fields=["project", "base_commit"], name="changes_to_commit"),
+            models.Index(fields=["state"], condition=Q(outcome=None), name="unfinished_runs"),
         ]
 
     def __str__(self) -> str:
@@ -143,12 +164,17 @@ class Attempt(Progress):
     waiting_reason = models.TextField(blank=True)
     cancel_requested = models.BooleanField(default=False)
 
-    node = models.ForeignKey(Node, models.PROTECT, null=True, related_name="attempts")
+    node = models.ForeignKey(
+        Node, models.PROTECT, null=True, related_name="attempts", db_index=False
+    )
+    outside_node = models.CharField(blank=True, help_text="Where an uploaded attempt ran.")
     cards = ArrayField(models.IntegerField(), default=list)
     port = models.IntegerField(null=True)
     image = models.TextField(blank=True)
     driver_version = models.CharField(blank=True)
     environment = models.ForeignKey("Environment", models.PROTECT, null=True, related_name="+")
+    pins = models.JSONField(default=dict, help_text="The versions that it was told to install.")
+    quarantines = ArrayField(models.BigIntegerField(), default=list, help_text="At its start.")
 
     ending = models.CharField(blank=True)
     exit_code = models.IntegerField(null=True)
@@ -157,6 +183,7 @@ class Attempt(Progress):
     notes = ArrayField(models.TextField(), default=list)
     counts = models.JSONField(default=dict)
     focus_line = models.BigIntegerField(null=True, help_text="Where its log shows the failure.")
+    saved_card_seconds = models.FloatField(default=0, help_text="Against running the whole job.")
     log_sealed = models.BooleanField(default=False)
 
     created_at = models.DateTimeField(default=timezone.now)
@@ -175,6 +202,7 @@ class Attempt(Progress):
         ]
         indexes = [
             models.Index(fields=["state"], condition=Q(outcome=None), name="unfinished_attempts"),
+            models.Index(fields=["node", "-id"], name="attempts_of_node"),
             models.Index(fields=["ended_at"], name="recent_card_use"),
             models.Index(
                 fields=["id"],
@@ -185,6 +213,14 @@ class Attempt(Progress):
 
     def __str__(self) -> str:
         return f"attempt {self.number} of {self.job}"
+
+    @property
+    def node_name(self) -> str:
+        return self.node.name if self.node else self.outside_node
+
+    @property
+    def card_seconds(self) -> float:
+        return (self.seconds or 0) * len(self.cards)
 
     @property
     def seconds(self) -> float | None:

@@ -13,6 +13,7 @@ class UsageHour(models.Model):
     card_seconds = models.FloatField()
     attempts = models.IntegerField(help_text="Those that started in this hour.")
     wait_seconds = models.FloatField(help_text="Their time in the queue, added up.")
+    saved_card_seconds = models.FloatField(db_default=0, help_text="By re-running only failures.")
 
     class Meta:
         constraints = [

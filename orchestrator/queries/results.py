@@ -53,7 +53,7 @@ def first_failures(attempts: Sequence[Attempt], each: int) -> dict[int, list[Res
     """A few failures of every attempt, in one query."""
     red = Result.objects.filter(OUTCOME_FILTERS["red"], attempt__in=attempts)
     place = Window(RowNumber(), partition_by="attempt", order_by="series__test__name")
-    found = defaultdict(list)
+    found: dict[int, list[Result]] = defaultdict(list)
     for result in described(red).annotate(place=place).filter(place__lte=each):
         found[result.attempt_id].append(result)
     return found

@@ -66,7 +66,8 @@ def _set_account(node: Node) -> None:
     ]
     rules = ["reset", "resetchannels", "on", f">{_password(node)}", *(f"~{key}" for key in keys)]
     rules += [f"+{command}" for command in _COMMANDS.split()]
-    _client(settings.REDIS_URL).execute_command("ACL SETUSER", _user(node), *rules)
+    client = _client(settings.REDIS_URL)
+    client.execute_command("ACL SETUSER", _user(node), *rules)  # type: ignore[no-untyped-call]
 
 
 def _user(node: Node) -> str:

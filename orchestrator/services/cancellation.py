@@ -7,7 +7,7 @@ from orchestrator.domain.lifecycle import Outcome, State
 from orchestrator.domain.rerun import named_jobs
 from orchestrator.models import Attempt, Event, Run
 from orchestrator.queries.runs import job_facts
-from orchestrator.services import lifecycle, scheduling
+from orchestrator.services import audit, completion, lifecycle, scheduling
 from workers.protocol.messages import WAKE_TASK
 
 
@@ -18,7 +18,8 @@ def cancel_run(run: Run, actor: str, names: Sequence[str] = (), reason: str = ""
     with lifecycle.locked_run(run.pk) as run:
         jobs = [job.id for job in named_jobs(job_facts(run), names)]
         unfinished = Attempt.objects.filter(job__in=jobs, outcome=None, cancel_requested=False)
-        for attempt in unfinished.select_related("job", "node__pool"):
+        unfinished = unfinished.select_related("job", "node__pool")
+        for attempt in unfinished:
             if attempt.state == State.QUEUED:
                 lifecycle.transition(
                     attempt,
@@ -33,7 +34,10 @@ def cancel_run(run: Run, actor: str, names: Sequence[str] = (), reason: str = ""
             Event.objects.create(run=run, attempt=attempt, kind="cancel", text=reason, actor=actor)
             if attempt.node:
                 queues.add(attempt.node.queue)
+        if unfinished:
+            audit.record(actor, "cancelled", f"Run {run.pk}. {reason}", run.project_id)
         lifecycle.advance(run)
     for queue in queues:
         publisher.send(WAKE_TASK, queue=queue)
     scheduling.schedule()
+    completion.complete(run.pk)

@@ -12,7 +12,7 @@ from orchestrator.domain.text import storable
 from orchestrator.models import Attempt, Job
 from orchestrator.queries.reports import report_of
 from orchestrator.queries.results import job_counts
-from orchestrator.services import ingest, lifecycle, reruns, scheduling
+from orchestrator.services import completion, ingest, lifecycle, reruns, scheduling
 from orchestrator.services.database import Lock, sole_worker
 from orchestrator.storage.attempt_files import attempt_folder
 from orchestrator.storage.log_files import Log
@@ -50,8 +50,8 @@ def _read_and_judge(attempt: Attempt) -> Judgement:
         # The test that was stopped reads as an error, through no fault of its own.
         results = [result for result in results if result.outcome != TestOutcome.ERROR]
     else:
-        attempt.problems += map(storable, report.problems)
-    attempt.notes += map(storable, report.notes)
+        attempt.problems.extend(map(storable, report.problems))
+    attempt.notes.extend(map(storable, report.notes))
     attempt.environment = ingest.store_environment(report)
     ingest.store_results(attempt, results)
     counts = count(results)
@@ -107,3 +107,4 @@ def _finish(attempt: Attempt, judgement: Judgement) -> None:
         released = lifecycle.advance(run)
     if released:
         scheduling.schedule()
+    completion.complete(run.pk)

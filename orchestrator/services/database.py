@@ -13,6 +13,11 @@ class Lock(IntEnum):
     CONCLUSION = 2
     SEALING = 3
     SUBMISSION = 4
+    COMPLETION = 5
+    DIAGNOSIS = 6
+    HEALTH = 7
+    VERDICTS = 8
+    UPKEEP = 9
 
 
 def database_now() -> datetime:
@@ -29,10 +34,11 @@ def lock_until_commit(lock: Lock, subject: int = 0) -> None:
 
 
 @contextmanager
-def sole_worker(lock: Lock, subject: int = 0) -> Iterator[bool]:
+def sole_worker(lock: Lock, subject: int = 0, *, wait: bool = False) -> Iterator[bool]:
     """Whether this process is the only one at this work. A crash frees the lock."""
+    take = "pg_advisory_lock(%s) IS NOT NULL" if wait else "pg_try_advisory_lock(%s)"
     with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_try_advisory_lock(%s)", [_key(lock, subject)])
+        cursor.execute(f"SELECT {take}", [_key(lock, subject)])
         acquired = cursor.fetchone()[0]
     try:
         yield acquired

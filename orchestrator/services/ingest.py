@@ -70,7 +70,7 @@ def store_results(attempt: Attempt, results: Sequence[TestResult]) -> None:
     if not results:
         return
     job = attempt.job
-    keys = {
+    keys: dict[str, int | str | None] = {
         "project": job.run.project_id,
         "job": job.name,
         "pool": job.pool_id,

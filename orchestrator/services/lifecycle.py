@@ -1,6 +1,7 @@
 """The one place where state changes.
 
 Whoever changes a run's attempts holds that run's lock, and calls `advance` before committing.
+A run whose jobs are over stays `processing` until `completion.complete` has judged it as a whole.
 """
 
 from collections import defaultdict
@@ -89,9 +90,17 @@ def advance(run: Run) -> bool:
         Attempt.objects.filter(pk__in=ready).update(ready_at=timezone.now(), waiting_reason="")
 
     state = combined_state(states.values())
-    outcome = combined_outcome([each for group in outcomes.values() for each in group.values()])
-    if (state, outcome) != (run.state, run.outcome):
-        run.state, run.outcome = state, outcome
-        run.finished_at = timezone.now() if outcome else None
-        run.save(update_fields=["state", "outcome", "finished_at"])
+    if state == State.FINISHED and not run.is_finished:
+        state = State.PROCESSING
+    if state != run.state:
+        run.state, run.outcome, run.finished_at, run.objections = state, None, None, []
+        run.save(update_fields=["state", "outcome", "finished_at", "objections"])
     return bool(ready)
+
+
+def finish(run: Run) -> None:
+    outcomes = [*run.jobs.values_list("outcome", flat=True)]
+    outcomes += [Outcome.FAILED] if run.objections else []
+    run.state, run.outcome = State.FINISHED, combined_outcome(outcomes)
+    run.finished_at = timezone.now()
+    run.save(update_fields=["state", "outcome", "finished_at"])

@@ -21,7 +21,8 @@ INSERT INTO orchestrator_serverpulse AS pulse (id, steady_since, last_beat_at)
 VALUES (1, now(), now())
 ON CONFLICT (id) DO UPDATE SET
     last_beat_at = now(),
-    steady_since = CASE WHEN pulse.last_beat_at < now() - %s THEN now() ELSE pulse.steady_since END
+    steady_since = CASE WHEN pulse.last_beat_at < now() - make_interval(secs => %s)
+        THEN now() ELSE pulse.steady_since END
 """
 
 
@@ -31,7 +32,7 @@ def _longest_gap() -> timedelta:
 
 def beat() -> None:
     with connection.cursor() as cursor:
-        cursor.execute(_BEAT, [_longest_gap()])
+        cursor.execute(_BEAT, [_longest_gap().total_seconds()])
 
 
 def is_steady(now: datetime) -> bool:

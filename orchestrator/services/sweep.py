@@ -12,8 +12,8 @@ from django.utils import timezone
 
 from orchestrator.celery import CONCLUDE_TASK, SEAL_LOGS_TASK, publisher
 from orchestrator.domain.lifecycle import State
-from orchestrator.models import Attempt
-from orchestrator.services import broker_accounts, conclusion, leases, logs, scheduling
+from orchestrator.models import Attempt, Run
+from orchestrator.services import broker_accounts, completion, conclusion, leases, logs, scheduling
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +33,13 @@ def conclude_stragglers() -> None:
             conclusion.conclude(attempt_id)
 
 
+def complete_stragglers() -> None:
+    recent = Attempt.objects.filter(ended_at__gt=timezone.now() - _REMIND_AFTER)
+    waiting = Run.objects.filter(outcome=None, state=State.PROCESSING)
+    for run_id in waiting.exclude(pk__in=recent.values("job__run")).values_list("pk", flat=True):
+        completion.complete(run_id, wait=False)
+
+
 def ask_for_sealing() -> None:
     if logs.unsealed().exists():
         publisher.send(SEAL_LOGS_TASK)
@@ -44,6 +51,7 @@ STEPS: list[Callable[[], None]] = [
     scheduling.schedule,
     scheduling.resend_unconfirmed,
     conclude_stragglers,
+    complete_stragglers,
     ask_for_sealing,
 ]
 

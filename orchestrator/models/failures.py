@@ -1,0 +1,106 @@
+"""Why attempts are red."""
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+
+from orchestrator.models.projects import Project
+from orchestrator.models.results import Series
+from orchestrator.models.runs import Attempt
+
+
+class FailureGroup(models.Model):
+    """Failures with one signature, across tests, pools and runs."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="groups", db_index=False)
+    signature = models.CharField()
+    category = models.CharField()
+    cause = models.TextField()
+    first_seen_at = models.DateTimeField()
+    last_seen_at = models.DateTimeField()
+    attempts = models.IntegerField(default=0, help_text="In how many it was seen.")
+    pools = ArrayField(models.CharField(), default=list)
+    note = models.TextField(blank=True)
+    link = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["project", "signature"], name="one_group_a_signature")
+        ]
+        indexes = [models.Index(fields=["project", "-last_seen_at"], name="recent_groups")]
+
+    def __str__(self) -> str:
+        return self.cause
+
+
+class Diagnosis(models.Model):
+    """One cause in one attempt, however many tests it brought down."""
+
+    attempt = models.ForeignKey(Attempt, models.CASCADE, related_name="diagnoses", db_index=False)
+    group = models.ForeignKey(FailureGroup, models.CASCADE, related_name="+", db_index=False)
+    category = models.CharField()
+    cause = models.TextField()
+    suggestion = models.JSONField(default=dict, help_text="By language.")
+    excerpt = models.JSONField(default=list, help_text="Pairs of line number and text.")
+    cause_line = models.BigIntegerField(null=True, help_text="One of the excerpt's numbers.")
+    source = models.TextField(
+        blank=True, help_text="The excerpt is from 'log', a side log, or else a test's own text."
+    )
+    log_line = models.BigIntegerField(null=True, help_text="Where the job's log shows the cause.")
+    path = models.TextField(blank=True, help_text="The deepest frame in the project's own code.")
+    line = models.IntegerField(null=True)
+    touched = models.CharField(blank=True, help_text="'line' or 'file', if the change touched it.")
+    packages = ArrayField(models.TextField(), default=list, help_text="That the error points at.")
+    failures = models.IntegerField(help_text="How many it stands for.")
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(fields=["attempt", "group"], name="one_diagnosis_a_group")
+        ]
+        indexes = [models.Index(fields=["group", "-attempt"], name="sightings_of_group")]
+
+    def __str__(self) -> str:
+        return self.cause
+
+    @property
+    def excerpt_text(self) -> str:
+        return "\n".join(text for _, text in self.excerpt)
+
+
+class Finding(models.Model):
+    """A verdict, shared by the failures of one diagnosis that have the same evidence."""
+
+    diagnosis = models.ForeignKey(Diagnosis, models.CASCADE, related_name="findings")
+    verdict = models.CharField()
+    evidence = models.JSONField(help_text="Sentences, each by language, with a run that shows it.")
+    changes = models.JSONField(default=list, help_text="In the environment, likeliest first.")
+    experiment = models.CharField(blank=True, help_text="What would settle an unknown verdict.")
+    rerun_helps = models.BooleanField(null=True)
+    card = models.IntegerField(null=True, help_text="For a node verdict that follows one card.")
+    quarantined = models.BooleanField(default=False)
+    tests = ArrayField(models.TextField(), default=list, help_text="The first few, by name.")
+    failure_count = models.IntegerField()
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.verdict
+
+
+class Failure(models.Model):
+    """One failed test, or an attempt's failure outside any test."""
+
+    attempt = models.ForeignKey(Attempt, models.CASCADE, related_name="failures")
+    series = models.ForeignKey(Series, models.CASCADE, null=True, related_name="+", db_index=False)
+    diagnosis = models.ForeignKey(Diagnosis, models.CASCADE, related_name="+")
+    finding = models.ForeignKey(Finding, models.SET_NULL, null=True, related_name="+")
+    aftermath = models.BooleanField(default=False, help_text="It only followed a device fault.")
+    quarantined = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [models.Index(fields=["series", "-attempt"], name="failures_of_series")]
+
+    def __str__(self) -> str:
+        return f"failure {self.pk}"

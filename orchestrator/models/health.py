@@ -1,0 +1,109 @@
+"""What is known of tests over time. Pages read these rollups, never all results."""
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.utils import timezone
+
+from orchestrator.models.lab import Pool
+from orchestrator.models.projects import Project
+from orchestrator.models.results import Series, Test
+from orchestrator.models.runs import Attempt
+
+
+class SeriesHealth(models.Model):
+    """Only a series that failed lately has a row."""
+
+    series = models.OneToOneField(Series, models.CASCADE, primary_key=True, related_name="health")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    state = models.CharField()
+    reason = models.TextField()
+    runs = models.IntegerField()
+    clean_runs = models.IntegerField()
+    flakes = models.IntegerField()
+    rate = models.FloatField()
+    low = models.FloatField()
+    high = models.FloatField()
+    proofs = models.JSONField(default=list, help_text="Pairs of a failed and a passed attempt.")
+    signatures = ArrayField(models.CharField(), default=list, help_text="Those of its flakes.")
+    lost_card_seconds = models.FloatField(help_text="Its share of the re-runs after its flakes.")
+    lost_runs = models.IntegerField(help_text="Runs that its flakes turned red.")
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "state"], name="series_by_state")]
+
+    def __str__(self) -> str:
+        return self.state
+
+
+class FlakyDay(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    day = models.DateField()
+    flaky = models.IntegerField()
+    suspect = models.IntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "day"], name="one_count_a_day")]
+
+    def __str__(self) -> str:
+        return str(self.day)
+
+
+class SeriesTiming(models.Model):
+    """Moving averages of passes on the default branch. Quick tests have no row."""
+
+    series = models.OneToOneField(Series, models.CASCADE, primary_key=True, related_name="timing")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    recent = models.FloatField()
+    usual = models.FloatField()
+    samples = models.IntegerField()
+    last_attempt = models.BigIntegerField(help_text="So that a repeated ingest counts once.")
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "-recent"], name="slowest_series")]
+
+    def __str__(self) -> str:
+        return f"{self.recent:.2f}s"
+
+
+class Quarantine(models.Model):
+    test = models.ForeignKey(Test, models.CASCADE, related_name="quarantines")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="quarantines")
+    pool = models.ForeignKey(Pool, models.PROTECT, related_name="+", db_index=False)
+    owner = models.CharField()
+    reason = models.TextField()
+    signatures = ArrayField(models.CharField(), default=list, help_text="The known ways to fail.")
+    automatic = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField()
+    lifted_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["test", "pool"],
+                condition=models.Q(lifted_at=None),
+                name="one_quarantine_a_test_and_pool",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.test} on {self.pool}"
+
+    @property
+    def is_expired(self) -> bool:
+        return self.expires_at <= timezone.now()
+
+
+class IgnoredTrial(models.Model):
+    """How an entry of `ignored_tests` did when it was last tried."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    attempt = models.ForeignKey(Attempt, models.CASCADE, related_name="+")
+    job_name = models.CharField()
+    pool = models.ForeignKey(Pool, models.PROTECT, related_name="+", db_index=False)
+    pattern = models.TextField()
+    passed = models.IntegerField()
+    failed = models.IntegerField()
+
+    def __str__(self) -> str:
+        return self.pattern

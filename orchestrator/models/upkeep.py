@@ -1,0 +1,76 @@
+"""Standing orders, and the record of who gave which."""
+
+from django.db import models
+from django.utils import timezone
+
+from orchestrator.models.lab import Pool
+from orchestrator.models.projects import Project
+from orchestrator.models.runs import Run
+
+
+class Pin(models.Model):
+    """Holds a package at one version on one pool. It still holds once expired, and nags."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="pins")
+    pool = models.ForeignKey(Pool, models.PROTECT, related_name="+", db_index=False)
+    package = models.CharField()
+    version = models.CharField()
+    owner = models.CharField()
+    reason = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField()
+    lifted_at = models.DateTimeField(null=True)
+    next_trial_at = models.DateTimeField()
+    trial = models.ForeignKey(
+        Run, models.SET_NULL, null=True, related_name="+", help_text="Its latest unpinned run."
+    )
+    trial_summary = models.TextField(blank=True)
+    can_go = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "pool", "package"],
+                condition=models.Q(lifted_at=None),
+                name="one_pin_a_package_and_pool",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.package}=={self.version} on {self.pool}"
+
+    @property
+    def is_expired(self) -> bool:
+        return self.expires_at <= timezone.now()
+
+
+class ScheduleKind(models.TextChoices):
+    PIPELINE = "pipeline", "Run the pipeline"
+    IGNORED = "ignored", "Try the ignored tests"
+
+
+class Schedule(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="schedules")
+    kind = models.CharField(choices=ScheduleKind)
+    ref = models.CharField(blank=True, help_text="Empty is the default branch.")
+    cron = models.CharField()
+    next_at = models.DateTimeField(db_index=True)
+    last_run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
+    last_error = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.cron
+
+
+class AuditEntry(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="+")
+    actor = models.CharField()
+    action = models.CharField()
+    text = models.TextField()
+    at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"{self.actor} {self.action}"
