@@ -1,0 +1,27 @@
+"""Why it is red: the excerpt, the first cause, its category and advice, and its signature."""
+
+from orchestrator.parsers.failures.analysis import (
+    Analysis,
+    analyse_failure,
+    analyse_log,
+    analyse_logs,
+)
+from orchestrator.parsers.failures.baseline import Baseline, baseline_of
+from orchestrator.parsers.failures.frames import Frame, own_frame
+from orchestrator.parsers.failures.rule_files import RuleError, parse_rules
+from orchestrator.parsers.failures.rules import CATEGORIES, Rule
+
+__all__ = [
+    "CATEGORIES",
+    "Analysis",
+    "Baseline",
+    "Frame",
+    "Rule",
+    "RuleError",
+    "analyse_failure",
+    "analyse_log",
+    "analyse_logs",
+    "baseline_of",
+    "own_frame",
+    "parse_rules",
+]

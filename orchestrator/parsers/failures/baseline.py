@@ -1,0 +1,37 @@
+"""What a passing attempt also printed cannot be why this one failed."""
+
+import zlib
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from orchestrator.parsers.failures.lines import Line, from_bytes
+from orchestrator.parsers.failures.scan import scan
+from orchestrator.parsers.failures.signature import normalise
+
+MAX_EARLIER = 100_000
+
+
+@dataclass(frozen=True)
+class Baseline:
+    fingerprints: frozenset[int]
+
+    def has(self, line: Line) -> bool:
+        return _fingerprint(line) in self.fingerprints
+
+
+def baseline_of(stream: BinaryIO) -> Baseline:
+    seen: set[int] = set()
+
+    def note(raw: bytes) -> float:
+        """Every error that the scan meets counts, not only those whose surroundings it keeps."""
+        (line,) = from_bytes([(0, raw)])
+        if len(seen) < MAX_EARLIER:
+            seen.add(_fingerprint(line))
+        return 0
+
+    tail = from_bytes(scan(stream, note))
+    return Baseline(frozenset(seen.union(map(_fingerprint, tail))))
+
+
+def _fingerprint(line: Line) -> int:
+    return zlib.crc32(normalise(line.body).encode())

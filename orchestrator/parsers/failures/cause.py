@@ -1,0 +1,127 @@
+"""The first cause: its line, its exception if it has one, and the rule that names it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from orchestrator.parsers.failures.lines import Line
+from orchestrator.parsers.failures.rules import Finding, RuleBook
+from orchestrator.parsers.failures.scoring import Scored
+from orchestrator.parsers.failures.signals import signals_of
+from orchestrator.parsers.failures.tracebacks import Raised, dumped_stack
+
+# The earliest line that comes this close to the best is the cause; the later ones follow from it.
+NEAR_BEST = 0.8
+CONTEXT = 12
+_GENERAL = ("exception", "assertion", "unknown")
+_HEADING = re.compile(r"[\w.]+:?$|.*:$|C\+\+ Traceback|Not equal to tolerance$|.*\bFailure$")
+_BANNER = re.compile(r"C\+\+ Traceback|Error Message Summary")
+
+
+@dataclass(frozen=True)
+class Cause:
+    index: int
+    text: str
+    raised: Raised | None
+    finding: Finding | None
+    score: float = 0
+
+    @property
+    def category(self) -> str:
+        if self.finding:
+            return self.finding.rule.category
+        return "exception" if self.raised else "unknown"
+
+
+def first_cause(scored: Scored, book: RuleBook) -> Cause | None:
+    best = max(scored.scores, default=0)
+    if not best:
+        return None
+    index = next(at for at, score in enumerate(scored.scores) if score >= best * NEAR_BEST)
+    for raised in scored.exceptions:
+        if index == raised.message[0] or (raised.reported and index in raised.message):
+            cause = cause_in_chain(_chain_end(raised, scored.exceptions), scored.lines, book)
+            if index == raised.message[0] or cause.category not in _GENERAL:
+                return Cause(cause.index, cause.text, cause.raised, cause.finding, best)
+    return _plain_cause(scored, index, book, best)
+
+
+def _plain_cause(scored: Scored, index: int, book: RuleBook, best: float) -> Cause:
+    lines = scored.lines
+    text = lines[index].body.strip()
+    finding = book.find(text, _joined(lines[max(index - CONTEXT, 0) : index + CONTEXT]))
+    raised = next((each for each in scored.exceptions if index in each.message), None)
+    if text.startswith("Fatal Python error"):
+        raised = dumped_stack(lines[index : index + 500])
+    if finding is None or finding.rule.category in _GENERAL:
+        # A line that only says "it failed" takes its category from the lines that say how.
+        for line in lines[index + 1 : index + CONTEXT // 2]:
+            other = book.find(line.body.strip(), "")
+            if other and other.rule.weight >= 6 and (not finding or _is_specific(other, book)):
+                finding = other
+                break
+    if text.endswith((":", "Failure")):
+        text = " ".join([text, *(line.body.strip() for line in lines[index + 1 : index + 3])])
+    return Cause(index, text.strip(), raised, finding, best)
+
+
+def _chain_end(raised: Raised, exceptions: Sequence[Raised]) -> Raised:
+    for later in exceptions:
+        if later.earlier is raised:
+            raised = later
+    return raised
+
+
+def cause_in_chain(last: Raised, lines: Sequence[Line], book: RuleBook) -> Cause:
+    """The earliest exception that a rule knows; else the last, followed back through `from`."""
+    chain = [last]
+    while chain[0].earlier and len(chain) < 20:
+        chain.insert(0, chain[0].earlier)
+    causes = [_describe(raised, lines, book) for raised in chain]
+    for cause in causes:
+        if cause.finding and _is_specific(cause.finding, book) and not _is_wrapper(cause):
+            return cause
+    at = len(chain) - 1
+    while at and (chain[at].caused or _is_wrapper(causes[at])):
+        at -= 1
+    return causes[at]
+
+
+def _is_wrapper(cause: Cause) -> bool:
+    return bool(signals_of(cause.text).roles & {"wrapper", "teardown"})
+
+
+def _is_specific(finding: Finding, book: RuleBook) -> bool:
+    return finding.rule.category not in _GENERAL or book.is_projects(finding.rule)
+
+
+def _describe(raised: Raised, lines: Sequence[Line], book: RuleBook) -> Cause:
+    head = raised.message[0]
+    texts = {index: lines[index].body.strip() for index in raised.message}
+    context = _joined([lines[index] for index in (*raised.stack[-CONTEXT:], *raised.message)])
+    finding = book.find(texts[head], context)
+    rest = [index for index in raised.message[1:] if not _BANNER.match(texts[index])]
+    open_ended = bool(_HEADING.match(texts[head]))
+    if not open_ended and not lines[head].marked:
+        # Without pytest's margin, only indentation shows that a line is still the message.
+        rest = [index for index in rest[:3] if lines[index].body.startswith(" ")]
+    if texts[head].startswith(("assert ", "AssertionError: assert ")):
+        rest = []  # The compared values, which may hold any words.
+    if open_ended or not (finding and _is_specific(finding, book)):
+        for index in rest:
+            other = book.find(texts[index], context)
+            if other and _is_specific(other, book) and not _HEADING.match(texts[index]):
+                return Cause(index, _headed(texts[head], texts[index]), raised, other)
+    text = texts[head]
+    if text.endswith(":") and rest and (lines[head].marked or len(text.split()) == 1):
+        detail = next((index for index in rest if not texts[index].endswith(":")), rest[0])
+        text = f"{text} {texts[detail]}"
+    return Cause(head, text, raised, finding)
+
+
+def _headed(head: str, detail: str) -> str:
+    return detail if re.match(r"[\w.]+(Error|Exception): ", detail) else f"{head} {detail}"
+
+
+def _joined(lines: Sequence[Line]) -> str:
+    return "\n".join(line.body.strip() for line in lines)

@@ -1,0 +1,37 @@
+rules:
+  - id: missing-header
+    category: build
+    pattern: '(fatal error|致命错误)[:：] ?.?(?P<header>[\w./+-]*?[\w+-]+\.\w+|\w+).?([:：] ?(No such file|没有那个文件)| file not found)'
+    suggestion: The compiler cannot find `{header}`. Run `git submodule update --init --recursive` if a submodule holds it; otherwise install its development package or add its include path.
+    suggestion_zh: 编译器找不到 `{header}`。若它来自子模块，请运行 `git submodule update --init --recursive`；否则请安装对应的开发包或添加头文件路径。
+    must_match: ['plan.h:9:10: fatal error: cudnn_frontend.h: No such file or directory']
+    must_not_match: ['tar: out: No such file or directory']
+  - id: link-failed
+    category: build
+    pattern: 'undefined reference to|multiple definition of|\bld(\.\w+)?: (error|cannot find)|Undefined symbols for architecture|error LNK\d+|relocation truncated|未定义的引用'
+    suggestion: The linker lacks a symbol or library, or has it twice. Check the target's sources and link flags.
+    suggestion_zh: 链接器缺少符号或库，或符号重复。请检查目标的源文件和链接选项。
+    must_match: ["main.o: undefined reference to `foo()'", '/usr/bin/ld: cannot find -lnccl']
+    must_not_match: ['Linking CXX shared library']
+  - id: compile-error
+    category: build
+    pattern: '\.(c|cc|cpp|cxx|cu|cuh|h|hpp|xpu|kps|m|mm|swift|java|kt|scala|cs|tsx?|hs|f90|pyx)[:(]\d+([:,]\d+)?\)?(:| -) ?((fatal )?error\b|错误)|^error\[E\d+\]|^(nvcc|ptxas) (fatal|error)|internal compiler error|\.java:\[\d+,\d+\] |#error '
+    weight: 8.5
+    suggestion: Fix the compiler's first error; the later ones often follow from it.
+    suggestion_zh: 请先修正编译器报告的第一个错误，后续错误往往由它引起。
+    must_match: ['k.cu(77): error: identifier "x" is undefined', 'a.cc:3:1: 错误：expected ;']
+    must_not_match: ['k.cu(77): warning #177-D: variable "last_error" was declared']
+  - id: configure-failed
+    category: build
+    pattern: '^CMake Error|^configure: error|CUDA_HOME environment variable is not set|No CMAKE_\w+_COMPILER could be found'
+    weight: 8
+    suggestion: The build could not be configured. Install the tool or library that it names, or point the build at it.
+    suggestion_zh: 构建配置失败。请安装消息中提到的工具或库，或指定其路径。
+    must_match: ['CMake Error at CMakeLists.txt:12 (find_package):']
+    must_not_match: ['CMake Warning at CMakeLists.txt:12']
+  - id: build-failed
+    category: build
+    pattern: '^\S*make(\[\d+\])?: \*\*\*|ninja: build stopped|Failed (building wheel|to build)|Could not build wheels|Error (compiling objects|building extension|when running CMake)|metadata-generation-failed|(?i:compilation (failed|error|failure)|could not compile)|(编译|构建)失败'
+    weight: 4
+    must_match: ['ninja: build stopped: subcommand failed.']
+    must_not_match: ['Successfully built wheel']

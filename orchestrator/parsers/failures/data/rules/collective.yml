@@ -1,0 +1,51 @@
+# NCCL, BKCL, IXCCL, Gloo and the stores that ranks meet at.
+rules:
+  - id: collective-timeout
+    category: collective
+    pattern: '(?i)Watchdog caught collective operation timeout|\b(NCCL|BKCL|XCCL|IXCCL|HCCL|gloo)\b.{0,120}\b(timed? ?out)\b|watchdog got stuck|Timed out waiting \d+ms for (send|recv)|failed to pass monitoredBarrier|(集合)?通信.{0,10}超时'
+    unless: '(?i)timeout\w* ?(=|set to|is set)|NCCL INFO|store'
+    weight: 8.5
+    suggestion: One rank never joined a collective. Look for a rank that died or took another branch just before; `NCCL_DEBUG=INFO` and `TORCH_DISTRIBUTED_DEBUG=DETAIL` show more.
+    suggestion_zh: 有 rank 未参与集合通信。请查找此前退出或走了不同分支的 rank；设置 `NCCL_DEBUG=INFO` 和 `TORCH_DISTRIBUTED_DEBUG=DETAIL` 可获得更多信息。
+    must_match: ['[Rank 3] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=931)', '[ERROR][BKCL][all_reduce.cpp:88] wait timeout']
+    must_not_match: ['init nccl with timeout=600']
+  - id: lost-peer
+    category: collective
+    pattern: '(?i)ncclRemoteError|remote process exited|NCCL communicator was aborted|(gloo|TCPStore|c10d|tcp_utils|DistNetworkError).*(Connection (closed|reset)|Broken pipe|failed to recv)|Connection closed by (remote )?peer|TCP (receive|send) error'
+    weight: 6.5
+    aftermath: true
+    suggestion: Another rank went away. Its own log, such as `log/workerlog.N`, has the reason; list it under the job's `logs`.
+    suggestion_zh: 另一个 rank 已退出，原因在它自己的日志（如 `log/workerlog.N`）中；请把该日志加入任务的 `logs`。
+    must_match: ['RuntimeError: [../third_party/gloo/gloo/transport/tcp/pair.cc:534] Connection closed by peer [10.0.0.2]:5120']
+    must_not_match: ['Connected to 3 peer ranks']
+  - id: duplicate-card
+    category: collective
+    pattern: 'Duplicate GPU detected'
+    weight: 10
+    suggestion: Two ranks use the same card. Select the device by local rank before the first collective, and give the job as many `cards` as ranks.
+    suggestion_zh: 两个 rank 使用了同一张卡。请在首次通信前按 local rank 设置设备，并让任务的 `cards` 与 rank 数一致。
+    must_match: ['NCCL WARN Duplicate GPU detected : rank 0 and rank 1 both on CUDA device 1000']
+    must_not_match: ['2 GPUs detected']
+  - id: rendezvous
+    category: collective
+    pattern: 'DistStoreError|Rendezvous(Timeout|Connection)Error|(?i:Timed out initializing process group|waiting for clients|client socket has timed out|TCPStore.{0,60}time(d )?out|store->get)'
+    weight: 8
+    suggestion: The ranks did not all meet. Check that each one started, and that `MASTER_ADDR`, `MASTER_PORT` and the world size agree.
+    suggestion_zh: 部分 rank 未能会合。请确认每个 rank 都已启动，且 `MASTER_ADDR`、`MASTER_PORT` 和 world size 一致。
+    must_match: ['torch.distributed.DistStoreError: Timed out after 601 seconds waiting for clients. 1/2 clients joined.']
+    must_not_match: ['TCPStore listening on 29500']
+  - id: collective-error
+    category: collective
+    pattern: '(?i:\b(NCCL|BKCL|XCCL|IXCCL|HCCL|RCCL)[ _](runtime.)?(error|failure))|nccl(System|Internal|UnhandledCuda)Error|ncclInvalid(Usage|Argument)|DistBackendError: |\[ERROR\] ?\[(BKCL|XCCL)\]|(?i:\b(bkcl|xccl|ixccl)_?\w*.{0,60}\bfail)|mismatch between collectives|(集合通信|通信库|通信初始化).{0,10}(失败|错误)'
+    unless: 'ERROR_HANDLING|NCCL INFO'
+    weight: 8.5
+    aftermath: true
+    suggestion: The communication library failed. Re-run with `NCCL_DEBUG=INFO` (on XPU, check `BKCL_SOCKET_IFNAME`), and check the network interface, RDMA and the size of `/dev/shm`.
+    suggestion_zh: 通信库出错。请设置 `NCCL_DEBUG=INFO` 重跑（XPU 上请检查 `BKCL_SOCKET_IFNAME`），并检查网卡、RDMA 和 `/dev/shm` 大小。
+    must_match: ['torch.distributed.DistBackendError: NCCL error in: NCCLUtils.hpp:275, unhandled system error', 'OSError: (External) BKCL Error, BKCL_RUNTIME_ERROR']
+    must_not_match: ['TORCH_NCCL_ASYNC_ERROR_HANDLING=1']
+  - id: collective-warning
+    category: collective
+    pattern: 'NCCL WARN .*(?i:fail|error|no socket)|\[WARN\]\[BKCL\].*(?i:fail|error)'
+    must_match: ['node:12:12 [0] NCCL WARN Call to ibv_modify_qp failed with error Invalid argument']
+    must_not_match: ['[WARN][BKCL][globals.cpp:240] xccl version: 1a2b3c4']

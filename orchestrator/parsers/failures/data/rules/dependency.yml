@@ -1,0 +1,78 @@
+# Packages, shared libraries and drivers that are missing or do not fit together.
+rules:
+  - id: binary-mismatch
+    category: dependency
+    pattern: 'undefined symbol|version .(GLIBC|GLIBCXX|CXXABI)_[\d.]+. not found|numpy\.dtype size changed|compiled using NumPy 1|_ARRAY_API not found|operator torchvision::\w+ does not exist|compiled with different CUDA|mismatches the version that was used to compile'
+    unless: '\bld(\.\w+)?: '
+    suggestion: A compiled package was built against another version of its framework or C library. Rebuild it against the installed one, or pin the two to versions that match.
+    suggestion_zh: 某个编译型包是针对其他版本的框架或 C 库构建的。请按当前版本重新编译，或把两者固定为匹配的版本。
+    packages: [torch, paddle, numpy]
+    must_match: ['ImportError: ext.so: undefined symbol: _ZN3c104cuda9SetDeviceEa']
+    must_not_match: ['ld.lld: error: undefined symbol: foo']
+  - id: missing-library
+    category: dependency
+    pattern: '(?P<library>[\w.+-]+\.so[\d.]*)\)?(: cannot open shared object|\)? that Paddle depends on is not configured|: 无法打开共享)'
+    suggestion: '`{library}` cannot be loaded. Install it in the image or add its folder to `LD_LIBRARY_PATH`, and check that the package was built for this pool''s cards.'
+    suggestion_zh: 无法加载 `{library}`。请在镜像中安装它或把所在目录加入 `LD_LIBRARY_PATH`，并确认该包适用于此资源池的加速卡。
+    must_match: ['ImportError: libcudnn.so.8: cannot open shared object file: No such file or directory']
+    must_not_match: ['libbkcl.so loaded']
+  - id: driver-mismatch
+    category: dependency
+    pattern: '(?i)driver version is insufficient|driver on your system is too old|Driver/library version mismatch|unsupported display driver|cuDNN version incompatib|驱动版本.{0,10}(过低|不匹配)'
+    suggestion: The node's driver and the job's runtime do not fit together. Use an image or wheel built for this driver, or upgrade the driver and reboot.
+    suggestion_zh: 节点驱动与任务的运行时不匹配。请使用适配该驱动的镜像或 wheel，或升级驱动并重启。
+    must_match: ['CUDA error: CUDA driver version is insufficient for CUDA runtime version']
+    must_not_match: ['Driver Version: 535.104']
+  - id: missing-module
+    category: dependency
+    pattern: '(No module named|No package metadata was found for|Cannot find module) .?(?P<module>\w[\w.-]*\w|\w)'
+    weight: 8
+    suggestion: '`{module}` is not installed, or has moved. Add it to the job''s requirements, or correct the import.'
+    suggestion_zh: '`{module}` 未安装或已迁移。请把它加入任务的依赖，或修正导入语句。'
+    must_match: ["ModuleNotFoundError: No module named 'yaml'"]
+    must_not_match: ['loaded module named yaml']
+  - id: missing-name
+    category: dependency
+    pattern: 'cannot import name .(?P<name>\w+). from .(?P<module>[\w.]+).'
+    unless: 'partially initialized'
+    suggestion: The installed `{module}` has no `{name}`. Pin a version that has it, or update the import.
+    suggestion_zh: 已安装的 `{module}` 中没有 `{name}`。请固定到包含它的版本，或更新导入语句。
+    must_match: ["ImportError: cannot import name 'cached_download' from 'huggingface_hub'"]
+    must_not_match: ["ImportError: cannot import name 'a' from partially initialized module 'b'"]
+  - id: missing-attribute
+    category: dependency
+    pattern: 'module .(?P<module>(paddle|torch|numpy|scipy|triton|transformers|jax|tensorflow)(\.[\w.]+)?). has no attribute .(?P<name>\w+)'
+    suggestion: The installed `{module}` has no `{name}`. Pin a version that has it, or move to its replacement.
+    suggestion_zh: 已安装的 `{module}` 中没有 `{name}`。请固定到包含它的版本，或改用替代接口。
+    must_match: ["AttributeError: module 'numpy' has no attribute 'float'"]
+    must_not_match: ["AttributeError: 'Model' object has no attribute 'float'"]
+  - id: no-such-version
+    category: dependency
+    pattern: '(Could not find a version that satisfies the requirement|No matching distribution found for) (?P<requirement>\S+)'
+    suggestion: The index has no `{requirement}` for this Python and platform. Check the version and the index; nightly builds are removed after a while.
+    suggestion_zh: 索引中没有适用于当前 Python 和平台的 `{requirement}`。请检查版本号和索引地址；每日构建过一段时间会被删除。
+    must_match: ['ERROR: No matching distribution found for paddlepaddle-xpu==9.9']
+    must_not_match: ['Found existing installation: numpy 1.26']
+  - id: conflicting-requirements
+    category: dependency
+    pattern: 'ResolutionImpossible|have conflicting dependencies|No solution found when resolving|version solving failed|VersionConflict|DistributionNotFound|not a supported wheel on this platform|requires a different Python|DO NOT MATCH THE HASHES|is required .{0,60}but found|Unable to locate package|unmet dependencies|\bERESOLVE\b|requirements could not be resolved|Could not (resolve dependencies|find artifact|find gem)|(依赖|版本)(冲突|不兼容)'
+    weight: 8.5
+    suggestion: The requirements cannot all be met. Loosen or correct the ones that the message names.
+    suggestion_zh: 依赖要求无法同时满足。请放宽或修正消息中提到的版本约束。
+    must_match: ['× No solution found when resolving dependencies:', 'ERROR: Cannot install a and b because these package versions have conflicting dependencies.']
+    must_not_match: ['Resolved 12 packages in 3ms']
+  - id: missing-command
+    category: dependency
+    pattern: '(?P<command>[\w.+-]+): (command not found|未找到命令)'
+    weight: 6
+    suggestion: '`{command}` is not on the `PATH`. Install it in the image or in the job''s `setup`.'
+    suggestion_zh: '`PATH` 中找不到 `{command}`。请在镜像或任务的 `setup` 中安装它。'
+    must_match: ['bash: line 1: cmake: command not found']
+    must_not_match: ['command found: cmake']
+  - id: import-failed
+    category: dependency
+    pattern: '^ImportError: |manifest (for \S+ not found|unknown)|pull access denied'
+    unless: 'partially initialized|relative import'
+    weight: 7
+    must_match: ['ImportError: this model needs the sentencepiece library']
+    must_not_match: ['ImportError: attempted relative import with no known parent package']

@@ -1,0 +1,75 @@
+# Faults on the card. After one that `poisons`, the process cannot use the card again.
+rules:
+  - id: card-broken
+    category: device_fault
+    pattern: '(?i)uncorrectable (ECC|NVLink)|ECC.?uncorrectable|double.bit ECC|NVRM: Xid|\bXid[ :(]+\d|fallen off the bus|GPU is lost|Unable to determine the device handle|GPU requires reset|XPUERR_(HWEXCEPTION|ABNORMAL|\w*ECC)|掉卡|(硬件|加速卡|设备)故障'
+    unless: '(?i)(errors?|events?|xid|count|故障数?) ?[:=：] ?0\b'
+    weight: 10
+    poisons: true
+    suggestion: The card reported a hardware fault. Re-run on another node, and have this one checked.
+    suggestion_zh: 加速卡报告了硬件故障。请换一个节点重跑，并检修该节点。
+    must_match: ['RuntimeError: CUDA error: uncorrectable ECC error encountered', 'NVRM: Xid (PCI:0000:3b:00): 79, GPU has fallen off the bus.']
+    must_not_match: ['uncorrectable ECC errors: 0']
+  - id: illegal-memory-access
+    category: device_fault
+    pattern: '(?i)illegal memory access|cudaErrorIllegalAddress|CUDA_ERROR_ILLEGAL_ADDRESS|CUDA error ?\(700\)|Memory access fault by GPU|非法(内存|显存|地址)?访问'
+    poisons: true
+    suggestion: A kernel read or wrote out of bounds, and later failures in the process follow from that. Run the first failing test alone with `CUDA_LAUNCH_BLOCKING=1` or `compute-sanitizer` to find the kernel.
+    suggestion_zh: 某个内核越界读写，同一进程随后的失败都由此引起。请用 `CUDA_LAUNCH_BLOCKING=1` 或 `compute-sanitizer` 单独运行第一个失败的测试来定位内核。
+    must_match: ['RuntimeError: CUDA error: an illegal memory access was encountered']
+    must_not_match: ['test_illegal_memory_access']
+  - id: device-assert
+    category: device_fault
+    pattern: 'device-side assert triggered|cudaErrorAssert|CUDA error ?\(710\)|block: \[\d+,\d+,\d+\], thread: \[\d+,\d+,\d+\] Assertion'
+    poisons: true
+    suggestion: A kernel's own check failed, usually on an index or label out of range. Run the first failing test with `CUDA_LAUNCH_BLOCKING=1`, or on the CPU, to see which.
+    suggestion_zh: 内核中的断言失败，通常是索引或标签越界。请用 `CUDA_LAUNCH_BLOCKING=1` 或在 CPU 上运行第一个失败的测试来定位。
+    must_match: ['RuntimeError: CUDA error: device-side assert triggered']
+    must_not_match: ['Compile with `TORCH_USE_CUDA_DSA` to enable device-side assertions.']
+  - id: kernel-crashed
+    category: device_fault
+    pattern: '(?i)unspecified launch failure|cudaErrorLaunchFailure|CUDA_ERROR_LAUNCH_FAILED|CUDA error.{0,12}(misaligned address|an illegal instruction|hardware stack error)|the launch timed out and was terminated'
+    poisons: true
+    suggestion: A kernel crashed on the card. Run the first failing test alone with `CUDA_LAUNCH_BLOCKING=1`. If it fails on one node only, have that card checked.
+    suggestion_zh: 内核在卡上崩溃。请用 `CUDA_LAUNCH_BLOCKING=1` 单独运行第一个失败的测试；若只在一个节点失败，请检修该卡。
+    must_match: ['OSError: (External) CUDA error(719), unspecified launch failure.']
+    must_not_match: ['launch succeeded']
+  - id: xpu-kernel-exception
+    category: device_fault
+    pattern: '(?i)Exception in kernel execution|XPUERR_KEXCEPTION|xpu.{0,40}kernel exception|xpu_(ll)?wait\b.{0,40}(fail|error)'
+    weight: 10
+    poisons: true
+    suggestion: A kernel faulted on the XPU. Look at the card's state with `xpu-smi` and re-run on another node. If it fails there too, check the operator's inputs for an index out of range.
+    suggestion_zh: XPU 上的内核发生异常。请用 `xpu-smi` 查看卡状态并换节点重跑；若仍失败，请检查算子输入是否越界。
+    must_match: ['[WARN][XPURT][xpu_llwait:675] ioctl() fail, (714) Exception in kernel execution']
+    must_not_match: ['xpu_wait took 3 ms']
+  - id: card-unavailable
+    category: device_fault
+    pattern: '(?i)devices?(\(s\))? (is/are|is|are) busy or unavailable|no CUDA-capable device|No CUDA GPUs are available|CUDA (unknown error|driver initialization failed)|Failed to initialize NVML: Unknown|couldn.t communicate with the NVIDIA driver|Error 802: system not yet|(cannot|failed to) open.{0,20}/dev/(xpu|nvidia|iluvatar)|ixsmi.{0,40}(failed|no devices)'
+    suggestion: The process could not open the card. Check the node's driver and that the container is given the devices, or re-run on another node.
+    suggestion_zh: 进程无法打开加速卡。请检查节点驱动以及容器是否挂载了设备，或换节点重跑。
+    must_match: ['RuntimeError: CUDA error: CUDA-capable device(s) is/are busy or unavailable']
+    must_not_match: ['4 CUDA GPUs are available']
+  - id: device-library-failed
+    category: device_fault
+    pattern: 'CU(BLAS|DNN|SOLVER|SPARSE|RAND)_STATUS_(EXECUTION_FAILED|INTERNAL_ERROR|NOT_INITIALIZED|MAPPING_ERROR|LAUNCH_FAILURE)|CUFFT_(EXEC_FAILED|INTERNAL_ERROR)|(XDNN|XPUAPI)_RUNTIME_ERROR|CUDA error: (unknown|initialization) error|previous error during capture'
+    weight: 8
+    aftermath: true
+    suggestion: A vendor library could not run on the card. This often follows an earlier fault or a full card, so look at the process's first failure.
+    suggestion_zh: 厂商计算库在卡上执行失败。这通常由更早的故障或显存耗尽引起，请先查看该进程的第一个失败。
+    must_match: ['RuntimeError: CUDA error: CUBLAS_STATUS_EXECUTION_FAILED when calling `cublasSgemm`', 'OSError: (External) adamw XDNN Error, XDNN_RUNTIME_ERROR']
+    must_not_match: ['CUBLAS_STATUS_SUCCESS']
+  - id: too-few-cards
+    category: hardware_compat
+    pattern: '(?i)invalid device ordinal|(GPU|device) id must be less than (GPU|device) count'
+    suggestion: The code asks for a card that the job does not have. Raise the job's `cards`, and number them from 0.
+    suggestion_zh: 代码请求了本任务没有的卡。请增大任务的 `cards`，并从 0 开始编号。
+    must_match: ['RuntimeError: CUDA error: invalid device ordinal']
+    must_not_match: ['device ordinal 0']
+  - id: device-error
+    category: device_fault
+    pattern: '\b(CUDA|HIP|cuDNN|CUDNN|CUBLAS|XPU|XDNN|XRE|IX|CoreX) (runtime |Runtime )?[Ee]rror ?[:(,<]|\[XPURT\].*fail|\bXPUERR_[A-Z]+'
+    unless: '(?i)out of memory|driver version|INVALID_PARAM|BAD_PARAM|invalid (argument|value|configuration)|NCCL'
+    weight: 8
+    must_match: ['OSError: (External) XPU Error(4), runtime failure']
+    must_not_match: ['CUDA error: invalid argument']

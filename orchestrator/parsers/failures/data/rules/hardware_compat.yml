@@ -1,0 +1,64 @@
+# Code or a build that assumes another kind of card. The first rule that holds decides.
+rules:
+  - id: paddle-cuda-call
+    category: hardware_compat
+    pattern: &no_cuda '(?i)not compiled with (CUDA|GPU)|Cannot use (GPU|CUDAPlace)|only supported in CUDA'
+    context: 'paddle\.device\.cuda\.(?P<call>synchronize|current_stream|stream_guard|Stream|Event)\('
+    suggestion: Call `paddle.device.{call}()` instead of `paddle.device.cuda.{call}()`. It works on every kind of card.
+    suggestion_zh: 请把 `paddle.device.cuda.{call}()` 改为 `paddle.device.{call}()`，后者适用于各类加速卡。
+    packages: [paddle]
+    must_match: ["paddle.device.cuda.synchronize()\nRuntimeError: (Unavailable) Paddle is not compiled with CUDA."]
+    must_not_match: ['RuntimeError: (Unavailable) Paddle is not compiled with CUDA.']
+  - id: paddle-other-cuda-call
+    category: hardware_compat
+    pattern: *no_cuda
+    context: '(?P<call>paddle\.(device\.cuda\.\w+|CUDAPlace|CUDAPinnedPlace))\('
+    suggestion: '`{call}()` needs a CUDA build. Use the general `paddle.device` API, or guard the call with `paddle.is_compiled_with_cuda()`.'
+    suggestion_zh: '`{call}()` 仅适用于 CUDA 版本。请改用通用的 `paddle.device` 接口，或先用 `paddle.is_compiled_with_cuda()` 判断。'
+    packages: [paddle]
+    must_match: ["paddle.CUDAPlace(0)\nValueError: Cannot use GPU because you have installed CPU version"]
+    must_not_match: ['place = paddle.CUDAPlace(0)']
+  - id: paddle-without-cuda
+    category: hardware_compat
+    pattern: '(?i)Paddle\w* is not compiled with (CUDA|GPU)|Cannot use (GPU|CUDAPlace) because|not supported in CPU.only Paddle'
+    suggestion: This build of Paddle has no CUDA. Replace `paddle.device.cuda.*` with the general API, such as `paddle.device.synchronize()`, or guard it with `paddle.is_compiled_with_cuda()`.
+    suggestion_zh: 当前 Paddle 未编译 CUDA。请把 `paddle.device.cuda.*` 改为通用接口，如 `paddle.device.synchronize()`，或先用 `paddle.is_compiled_with_cuda()` 判断。
+    packages: [paddle]
+    must_match: ['RuntimeError: (Unavailable) Paddle is not compiled with CUDA.']
+    must_not_match: ['Paddle is compiled with CUDA 12.3']
+  - id: torch-without-cuda
+    category: hardware_compat
+    pattern: 'Torch not compiled with \w+ enabled|Found no NVIDIA driver|torch\.cuda\.is_available\(\) is False|no attribute ._cuda_\w+'
+    suggestion: This pool has no CUDA. Take the device from `torch.accelerator.current_accelerator()` instead of naming "cuda", or skip the test here.
+    suggestion_zh: 该资源池没有 CUDA。请用 `torch.accelerator.current_accelerator()` 获取设备，不要写死 "cuda"，或在此跳过该测试。
+    packages: [torch]
+    must_match: ['AssertionError: Torch not compiled with CUDA enabled']
+    must_not_match: ['torch.cuda.is_available() is True']
+  - id: other-vendors-build
+    category: hardware_compat
+    pattern: '(?i)not compiled with (?P<device>CUDA|GPU|XPU|NPU|ROCM|NCCL|BKCL|CustomDevice)|Cannot use (XPU|NPU)\w* because|(nvidia|xpu)-smi.?: (command )?not found|No such file or directory: .(nvidia|xpu)-smi|NVML Shared Library Not Found|NVMLError_LibraryNotFound|doesn.t have NCCL built in'
+    suggestion: The code needs one vendor's build or tools, which this pool lacks. Choose by device type, or run it only on that vendor's pool.
+    suggestion_zh: 代码依赖特定厂商的版本或工具，而该资源池没有。请按设备类型分支，或只在对应资源池上运行。
+    must_match: ['ValueError: PaddlePaddle is not compiled with XPU', "FileNotFoundError: [Errno 2] No such file or directory: 'nvidia-smi'"]
+    must_not_match: ['+ nvidia-smi']
+  - id: wrong-architecture
+    category: hardware_compat
+    pattern: '(?i)no kernel image is available|cudaErrorNoKernelImage|invalid device function|sm_\d+ is not compatible|Unsupported gpu architecture|CUBLAS_STATUS_ARCH_MISMATCH|requires \.target sm_|unsupported toolchain|Mismatched GPU Architecture'
+    suggestion: The kernels and the card's architecture do not match. Build for this card (`TORCH_CUDA_ARCH_LIST` or `CMAKE_CUDA_ARCHITECTURES`) with a toolkit that knows it.
+    suggestion_zh: 内核与该卡的架构不匹配。请用支持该卡的工具链重新编译（设置 `TORCH_CUDA_ARCH_LIST` 或 `CMAKE_CUDA_ARCHITECTURES`）。
+    must_match: ['RuntimeError: CUDA error: no kernel image is available for execution on the device']
+    must_not_match: ['-gencode arch=compute_80,code=sm_80']
+  - id: needs-newer-card
+    category: hardware_compat
+    pattern: '(?i)(require|only support|at least|minimum|must).{0,60}(compute capability|\bsm_?\d{2,3}\b|Ampere|Hopper|Blackwell)|compute capability.{0,40}(required|not supported)|(bf16|bfloat16|fp8\w*|float64) is (not|only) supported|(device|GPU|XPU|architecture) does not support|not supported (on|in|by|for) (this |the )?(current )?(GPU|XPU|NPU|device|architecture|hardware|platform|iluvatar|corex)|(设备|硬件|芯片|XPU|GPU|天数|昆仑芯) ?(暂|尚)?不支持'
+    suggestion: This card lacks a feature that the code needs. Check the device's capability and fall back, or skip the test on this pool.
+    suggestion_zh: 该卡不具备代码所需的特性。请先检查设备能力并回退，或在该资源池跳过此测试。
+    must_match: ['AssertionError: Device compute capability 8.9 or higher required for FP8 execution.', 'RuntimeError: FlashAttention only supports Ampere GPUs or newer.', 'RuntimeError: 当前设备不支持 bfloat16']
+    must_not_match: ['GPU Compute Capability: 8.0, Driver API Version: 12.2']
+  - id: missing-kernel
+    category: hardware_compat
+    pattern: '(?i)kernel .{0,120}is not registered|no kernels? (which are )?registered|does not have (a )?kernel for|Could not run .\w+::.* backend|operator .\w+::\S+ is not currently (implemented|supported)|\(Unimplemented\).{0,120}(XPU|GPU|device|place)|XDNN_NOT_IMPLEMENT|XPUAPI_NOT_IMPLEMENT|CU(DNN|BLAS)_STATUS_NOT_SUPPORTED|" not implemented for .(Half|BFloat16|Float8)|No available kernel'
+    suggestion: This device has no kernel for the operator and data type. Cast to a type that it supports, fall back to another implementation, or skip the test on this pool.
+    suggestion_zh: 该设备没有此算子在该数据类型下的内核。请转换为支持的类型、回退到其他实现，或在该资源池跳过此测试。
+    must_match: ['RuntimeError: (NotFound) The kernel with key (XPU, Undefined(AnyLayout), bfloat16) of kernel `erf` is not registered.', 'OSError: (External) conv2d XDNN Error, XDNN_NOT_IMPLEMENT']
+    must_not_match: ['registered 412 kernels']

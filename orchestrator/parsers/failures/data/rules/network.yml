@@ -1,0 +1,39 @@
+rules:
+  - id: local-service-down
+    category: network
+    pattern: '(?i)(localhost|127\.0\.0\.1|0\.0\.0\.0).*Connection refused|ECONNREFUSED 127\.'
+    weight: 6.5
+    suggestion: Nothing listens on that local port, so the service probably died or had not started. Add its log to the job's `logs`.
+    suggestion_zh: 该本地端口没有服务在监听，服务可能已退出或尚未启动。请把它的日志加入任务的 `logs`。
+    must_match: ["ConnectionError: HTTPConnectionPool(host='127.0.0.1', port=8188): [Errno 111] Connection refused"]
+    must_not_match: ['listening on 127.0.0.1']
+  - id: name-lookup
+    category: network
+    pattern: '(?i)Temporary failure (in name resolution|resolving)|Name or service not known|Could ?n.t resolve (host|proxy)|NameResolutionError|no such host|\bEAI_AGAIN\b|ENOTFOUND|UnknownHostException|Network is unreachable|No route to host|(域名|主机名?)解析.{0,4}失败|无法解析(主机|域名)|网络不可达'
+    weight: 8
+    suggestion: The node cannot reach that host. Use a mirror inside the lab or set the proxy, or put the files in the image.
+    suggestion_zh: 节点无法访问该主机。请使用实验室内的镜像源或设置代理，或把文件预置到镜像中。
+    must_match: ['socket.gaierror: [Errno -3] Temporary failure in name resolution']
+    must_not_match: ['Resolving host... done']
+  - id: certificate
+    category: network
+    pattern: '(?i)CERTIFICATE_VERIFY_FAILED|SSL certificate problem|\bSSL\w*Error\b|x509: certificate|TLS handshake|gnutls_handshake|Received fatal alert'
+    weight: 8
+    suggestion: The TLS connection failed. Check the node's clock, the proxy and the image's CA certificates.
+    suggestion_zh: TLS 连接失败。请检查节点时钟、代理和镜像中的 CA 证书。
+    must_match: ['ssl.SSLCertVerificationError: [SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed']
+    must_not_match: ['SSL connection using TLSv1.3']
+  - id: transfer-failed
+    category: network
+    pattern: '(?i)\b(5\d\d Server|429 Client) Error|HTTP (Error|status( code)?:?) (5\d\d|429)|(returned error:|ERROR) (5\d\d|429)\b|Bad Gateway|Gateway Time-?out|Service Unavailable|Too Many Requests|toomanyrequests|\b(Read|Connect)Timeout|Read timed out|Connect(ion)? time(d )?out|Max retries exceeded|ProxyError|IncompleteRead|ChunkedEncodingError|RemoteDisconnected|\bURLError|\bConnect(ion)?Error\b|ETIMEDOUT|ECONNRESET|i/o timeout|RPC failed|early EOF|fatal: unable to access|^curl: \((6|7|18|28|35|52|56)\)|couldn.t connect to|Failed to (download|fetch)|Could not transfer artifact|(下载|网络|连接)\S{0,8}(失败|超时|异常|中断)'
+    weight: 7
+    suggestion: A transfer failed. A re-run may pass; if it keeps happening, cache the files in the lab or use a mirror.
+    suggestion_zh: 网络传输失败。重跑可能通过；若反复出现，请在实验室内缓存文件或使用镜像源。
+    must_match: ['requests.exceptions.HTTPError: 504 Server Error: Gateway Time-out for url: x', '模型下载失败']
+    must_not_match: ['HTTP/1.1 200 OK']
+  - id: connection-lost
+    category: network
+    pattern: '(?i)Connection (refused|reset by peer|aborted)|连接被(拒绝|重置)|拒绝连接'
+    weight: 6
+    must_match: ['ConnectionRefusedError: [Errno 111] Connection refused']
+    must_not_match: ['Connection established']

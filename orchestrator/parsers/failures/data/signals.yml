@@ -1,0 +1,162 @@
+# What a line's wording says, whatever the tool. Patterns are RE2, matched against the line
+# without its timestamp, rank and indentation. A line takes the highest weight that it matches,
+# from 1 (a hint) to 10 (a cause), and every role.
+signals:
+  - name: an exception with its message
+    weight: 7
+    patterns:
+      - '^(\[\w+\] +|Caused by: |Uncaught )?([\w$]+(\.|::))*[A-Z]\w*(Error|Exception|Failure)( \[\w+\])?(: |:?$)'
+      - '^Exception in thread "|^panic: |\bpanicked at\b|^Unhandled (exception|rejection)|^what\(\): '
+    must_match: ['java.lang.IllegalStateException: closed', 'panic: nil map']
+    must_not_match: ['class ParseError(Exception):']
+
+  - name: a diagnostic with its place
+    weight: 8
+    patterns:
+      - '(?i)^\S+[:(]\d+([:,]\d+)?\)?:? ?-? (fatal )?error\b'
+      - '^\S+\.\w+:\d+: Failure$|^error(\[\w+\]| [A-Z]+\d+):|^\d+:\d+ +error '
+      - '(?i)^\[error\] +\S+\.\w+:\[?\d+|^! [A-Z][a-z]+|^CMake Error'
+    must_match: ['a.c:3:1: error: expected ;', 'error[E0308]: mismatched types']
+    must_not_match: ['a.c:3:1: warning: unused']
+
+  - name: a failed test's report
+    weight: 7
+    role: test
+    patterns:
+      - '^(--- )?FAIL(:| +\S)|^ERROR: \w+ \([\w.]+\)|^not ok\b|^(Failure|Error):$|^Failure/Error:'
+      - '\*\*\* ?(FAILED|Failed)|<<< (FAILURE|ERROR)|^\[ *(FAILED|FAIL|Fail) *\]|\S > .* FAILED$'
+      - '^● .|^---- \S+ stdout ----|^#\s+Failed test|^(Failures|FAILURES|failures|Failed tests):'
+      - '^\d+ failing$|^There (was|were) \d+ (failure|error)s?:|^\d+\) (Failure|Error|\S+::\w+)'
+      - '^(✗|✘|✖|×|✕|❌|⨯) '
+    must_match: ['--- FAIL: TestX (0.1s)', 'not ok 3 - adds']
+    must_not_match: ['ok 3 - fails politely']
+
+  - name: an error by its label
+    weight: 6
+    patterns:
+      - '(?i)^(\S+: |\[[^\]]*\] ?)?(fatal error|error|fatal|critical)( ?[:!]| in | at )'
+      - '^(E|F): |^\[?F\d{3,4} |(?i)^(an? )?(error|exception) (has )?occurr?ed|aborted!$'
+      - '^(\[[^\]]*\] ?)*(错误|异常|致命错误)[:：]'
+    must_match: ['Error: cannot find x', 'configure: error: no compiler']
+    must_not_match: ['errors: 0']
+
+  - name: something could not be done
+    weight: 5
+    patterns:
+      - '(?i)^(\S+: |\[[^\]]*\] ?|- )?(could ?n.t|cannot|can.t|unable to|failed to) \w'
+      - '(?i)command not found|: not found$|permission denied|syntax error|assertion.* fail'
+      - '(?i)^\[ *error *\]|^(\S+ ){0,3}\[? *ERROR\b|^\[?E\d{3,4} '
+      - '(?i)^(expected|actual|received|got|but was)\b ?:|\bexpected\b.*\b(but|got|to (be|equal))\b'
+      - '\bFAILED\b|\bFAIL\b|\.{3,}Failed$'
+      - '^\S+\.\w+:\d+:(\d+:)? \S|^\d+:\d+\s+\S'
+      - '^diff --git |^Diff in |^@@ -\d+'
+    must_match: ['Could not open the file', 'bash: nvcc: command not found']
+    must_not_match: ['it cannot hurt']
+
+  - name: a word of failure
+    weight: 3
+    patterns:
+      - '(?i)(^|[ \[(:])(errors?|fail(s|ed|ure|ures|ing)?|fatal|exception|crash(ed)?|abort(ed|ing)?)([ \]):,!]|\.?$)'
+      - '(?i)\b(not found|no such|timed out|refused|denied|invalid|unexpected|undefined|missing|mismatch)\b'
+      - '(?i)\b(could not|cannot|unable to|not installed|does not (exist|match)|issues|problems?)\b| ERR!'
+      - '[a-z](Error|Exception|Timeout)\b'
+      - '错误|失败|异常|无法|超时'
+    must_match: ['2 problems', '任务失败']
+    must_not_match: ['compiling error_codes.c']
+
+  - name: a warning
+    weight: 2
+    role: warning
+    patterns:
+      - '(?i)^(\S+ ){0,3}\[? *warn(ing)?\b|\[ *warn(ing)? *\]|[: ]warning( #?[\w-]+)?:|^\[?W\d{3,4} |^W: |警告'
+      - '^\S+:\d+: \w*Warning: '
+    must_match: ['WARNING: it will be an error', 'a.py:1: FutureWarning: error']
+    must_not_match: ['Error: warnings are fatal']
+
+  - name: says that it does not matter
+    role: harmless
+    patterns:
+      - '\b(PASSED|XFAIL|XPASS|SKIPPED|RERUN)\b|\.{3} ?(ok|Passed|Skipped|skipped.*|ignored)$|\.{3} +Passed '
+      - '^(ok|PASS|pass|✓|✔|√)( |$)|^--- (PASS|SKIP)|^=== RUN|^\[ +(OK|RUN) +\]|^(\[info\] +)?- (should|must) [^*]*$'
+      - '(?i)(^|[^\d,] |^\W+)(0|no) (errors?|failures?|failed)\b|\b(failures|failed): 0, errors: 0|[ ,] ?0 (failures|failed), 0 errors'
+      - '(?i)\bignor(ed|ing)\b.*\b(error|fail)|\b(error|fail).*\bignor(ed|ing)\b|non-?fatal|falling back|fall back to|\boptional (package|dependency|module|kernel)'
+      - '(?i)\bretrying\b|will retry|已忽略|可忽略|重试中|正在重试|回退到|(错误|失败)(计数|数量?)[:：] ?0'
+      - 'NCCL INFO|^-- (Performing Test|Looking for|Check)|^checking |: note: |^(note|hint|Hint|help): '
+      - '^(Requirement already|Collecting|Downloading|Downloaded|Installing|Compiling|Unpacking|Setting up|Selecting|Preparing|Fetching|Get:\d+|adding:|inflating:|creating:|copying) '
+      - 'dependency resolver does not currently|^\S+ \S+ (requires|has requirement) .*(but you|which is not installed)'
+      - 'No such (container|process)|^(rm|tar|kill|pkill|rmdir): |No names found, cannot describe|^(config|health|env|args): '
+      - '^[\w.-]+ \.{5,} \S+$|^(export )?[A-Z_]+=|^Start +\d+: '
+    must_match: ['test_oom PASSED', 'upload failed, ignoring error', 'found 0 errors']
+    must_not_match: ['found 10 errors', '3 failed, 0 errors']
+
+  - name: the program goes on after an exception
+    role: recovery
+    patterns:
+      - '(?i)fall(ing|s)? ?back|\bretry(ing)?\b|\bcontinuing\b|\bignor(ed|ing)\b|non-?fatal|--- Logging error|\boptional\b|\] (using|skipping) |回退|降级|重试|忽略|继续'
+    must_match: ['Exception ignored in: <function f>']
+    must_not_match: ['Pod failed']
+
+  - name: what failed on the line before is tried again
+    role: retry
+    patterns:
+      - '(?i)\bretrying\b|will retry|trying again|正在重试|重试中'
+    must_match: ['Retrying in 2s [Retry 2/5].']
+    must_not_match: ['Max retries exceeded']
+
+  - name: work is getting done
+    role: progress
+    patterns:
+      - '(?i)\b(loss|global_step|iteration|epoch|step)\b[:= ]+\d|\bPASSED\b|\.{3} ok$|^ok \d|^(✓|✔) '
+      - '^\[ *\d+(%|/\d+)\] (Building|Linking|Built|Compiling)'
+    must_match: ['loss: 2.9, global_step: 1']
+    must_not_match: ['loss is nan']
+
+  - name: a stack frame
+    role: frame
+    patterns:
+      - '^(\[\w+\] +)?at \S+.*[:(]|^File "|^frame #\d+|^#\d+ +(0x|/)|^from \S+:\d+|^\S+:\d+:in |^\d+ {2,}\S+::|^\S+\.py:\d+:( in \S+| \w+)?$'
+      - '^\[(TimeInfo|SignalInfo): .*\*\*\*\]$|^(raise|except|def|class|throw) '
+    must_match: ['at org.x.Y.fail(Y.java:88)']
+    must_not_match: ['at least one test failed']
+
+  - name: an echoed command
+    role: command
+    patterns:
+      - '^(\$|\++) [\w./\[]|^##\[(group|endgroup|command)\]|^\[command\]|^travis_(fold|time):\S+$'
+    must_match: ['+ grep error out.log']
+    must_not_match: ['$HOME is not set']
+
+  - name: a launcher stops the other processes
+    role: teardown
+    patterns:
+      - 'Termination signal|SIGTERM|ChildFailedError|SignalException|^KeyboardInterrupt|^LAUNCH (INFO|ERROR|WARNING)|^Container rank \d+ status'
+      - 'failed \(exitcode: -?(\d\d+|[0-8])\) local_rank|^(Root Cause|Error Message Summary|C\+\+ Traceback)|NO_OTHER_FAILURES|^(error_file|traceback|exitcode) *: '
+      - 'taking the entire process down|destroy_process_group\(\) was not called|resource_tracker|Killing subprocess|exits with return code|ABORT!!! Out of all|^\S+\.py FAILED$'
+      - 'Primary job +terminated normally|mpirun detected that|receive shutdown event'
+    must_match: ['FatalError: `Termination signal` is detected by the operating system.']
+    must_not_match: ['FatalError: `Segmentation fault` is detected by the operating system.']
+
+  - name: only says that something else failed
+    role: wrapper
+    patterns:
+      - 'CalledProcessError|ProcessRaisedException|ProcessExitedException|non-zero exit|subprocess-exited-with-error|EngineDeadError|BrokenProcessPool'
+      - '(?i)\b(return_?code|exit_?code|ret_?code)\b|exit(ed)? (with )?(code|status)|see (the )?(root cause|stack ?trace|logs?) above|(server|service|engine|worker)\w* .{0,30}(failed to (start|launch)|did not start|initialization failed)|异常退出|启动失败'
+      - '^(\S*make(\[\d+\])?: \*\*\*|ninja: build stopped|npm ERR!|FAILED:? \S+|ERROR \S+\.py)|Failed building wheel|Could not build wheels|Error (when running CMake|compiling objects|building extension)'
+      - '^ImportError while (importing|loading)|^_+ ERROR |^terminate called|^error: (aborting due|could not compile|Could not compile|command .* failed)|^\S+::\S+ .*(FAILED|ERROR)'
+    must_match: ['make: *** [all] Error 2', 'assert result.returncode == 0']
+    must_not_match: ['ValueError: bad shape']
+
+  - name: the failing step ends
+    role: exit
+    patterns:
+      - '^##\[error\]Process completed with exit code|^ERROR: Job failed|^Build step .* marked build as failure|^Exited with code'
+      - 'The command ".*" (failed and )?exited with [1-9]|^Done\. Your build exited with [1-9]|^Your build has been stopped'
+    must_match: ['##[error]Process completed with exit code 1.']
+    must_not_match: ['The command "make" exited with 0.']
+
+  - name: a step passes
+    role: step_passed
+    patterns:
+      - 'The command ".*" exited with 0'
+    must_match: ['The command "make" exited with 0.']
+    must_not_match: ['The command "make" exited with 2.']

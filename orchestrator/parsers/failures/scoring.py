@@ -1,0 +1,151 @@
+"""How likely each line is to explain the failure, from its wording and from where it stands."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from orchestrator.parsers.failures.baseline import Baseline
+from orchestrator.parsers.failures.lines import Line
+from orchestrator.parsers.failures.rules import RuleBook
+from orchestrator.parsers.failures.signals import signals_of
+from orchestrator.parsers.failures.tracebacks import Raised, find_exceptions
+
+EXCEPTION = 9.0
+PROJECT_RULE_BONUS = 1.3
+TEARDOWN = 2.5
+WRAPPER = 5.0
+RED = 2.5
+HARMLESS = 0.15
+WARNING = 0.35
+IN_BASELINE = 0.12
+HANDLED = 0.25
+OUTLIVED = 0.55
+AFTER_EXIT = 0.3
+IN_PASSED_STEP = 0.2
+# A line this far before the end keeps half of the share that distance can take.
+DISTANCE = 300
+DISTANCE_SHARE = 0.3
+PROGRESS_AFTER_HANDLING = 2
+
+
+@dataclass(frozen=True)
+class Scored:
+    lines: Sequence[Line]
+    scores: list[float]
+    roles: list[frozenset[str]]
+    exceptions: list[Raised]
+    end: int  # The index at which the failing command ended, or the length.
+
+
+def weigh(line: Line, book: RuleBook, baseline: Baseline | None) -> tuple[float, frozenset[str]]:
+    """By the line alone."""
+    text = line.body.strip()
+    if not text:
+        return 0, frozenset()
+    signals = signals_of(text)
+    weight, roles = max(signals.weight, RED if line.red else 0), signals.roles
+    rule = next((rule for rule in book.candidates(text) if not rule.context), None)
+    if rule and book.is_projects(rule):
+        weight, roles = rule.weight * PROJECT_RULE_BONUS, frozenset({"project"})
+    elif rule:
+        # A rule can also say that an error is usually the echo of another.
+        weight = rule.weight if rule.aftermath else max(weight, rule.weight)
+        roles |= {"echo"} if rule.aftermath and not rule.poisons else set()
+        roles -= {"warning"} if rule.weight == 10 else set()
+    weight = _tempered(weight, roles)
+    if weight and baseline and baseline.has(line):
+        return weight * IN_BASELINE, roles | {"baseline"}
+    return weight, roles
+
+
+def _tempered(weight: float, roles: frozenset[str]) -> float:
+    if not roles:
+        return weight
+    if "teardown" in roles or "exit" in roles:
+        return min(weight, TEARDOWN)
+    if "wrapper" in roles:
+        weight = min(weight, WRAPPER)
+    if "harmless" in roles or "frame" in roles or "command" in roles:
+        return weight * HARMLESS
+    return weight * WARNING if "warning" in roles else weight
+
+
+def score(lines: Sequence[Line], book: RuleBook, baseline: Baseline | None) -> Scored:
+    weighed = [weigh(line, book, baseline) for line in lines]
+    scores, roles = [weight for weight, _ in weighed], [each for _, each in weighed]
+    for index in range(1, len(lines)):
+        if "retry" in roles[index] and "project" not in roles[index - 1]:
+            scores[index - 1] *= OUTLIVED
+    exceptions = find_exceptions(lines)
+    _score_exceptions(lines, scores, roles, exceptions)
+    end = _score_steps(scores, roles)
+    last = lines[min(end, len(lines) - 1)].number if lines else 0
+    for index in range(end):
+        if scores[index]:
+            distance = last - lines[index].number
+            scores[index] *= 1 - DISTANCE_SHARE * distance / (distance + DISTANCE)
+    return Scored(lines, scores, roles, exceptions, end)
+
+
+def _score_exceptions(
+    lines: Sequence[Line], scores: list[float], roles: list[frozenset[str]], found: list[Raised]
+) -> None:
+    factors: dict[Raised, float] = {}
+    for position in reversed(range(len(found))):
+        raised = found[position]
+        head = raised.message[0]
+        following = found[position + 1].start if position + 1 < len(found) else len(lines)
+        if raised not in factors:
+            factors[raised] = _survival(raised, roles, following)
+        if raised.earlier:
+            factors[raised.earlier] = factors[raised]
+        for index in raised.stack:
+            scores[index] = 0  # Source code, whatever words it holds.
+        if not roles[head] & {"teardown", "baseline", "echo", "project"}:
+            scores[head] = max(scores[head], WRAPPER if "wrapper" in roles[head] else EXCEPTION)
+        if "project" not in roles[head]:
+            scores[head] *= factors[raised]
+    # pytest lists the whole function, with its `raise` and `assert` statements.
+    for raised in found:
+        if raised.reported and raised.stack:
+            index = raised.stack[0] - 1
+            while index >= 0 and lines[index].body[:4] in ("", "    ") and not lines[index].marked:
+                scores[index] = 0
+                index -= 1
+
+
+def _survival(raised: Raised, roles: list[frozenset[str]], following: int) -> float:
+    """Less than 1 if the program seems to have caught the exception and gone on."""
+    if raised.reported:
+        return 1
+    first = raised
+    while first.earlier:
+        first = first.earlier
+    head = raised.message[0]
+    before = roles[max(first.start - 1, 0) : first.start + 1]
+    after = roles[head + 1 : min(head + 3, following)]
+    if any("test" in each for each in roles[max(first.start - 3, 0) : first.start]):
+        return 1
+    if any("recovery" in each for each in (*before, *after)):
+        return HANDLED
+    progress = sum("progress" in each for each in roles[head + 1 : following])
+    announced = any("warning" in each for each in before)
+    return OUTLIVED if progress >= PROGRESS_AFTER_HANDLING or (announced and progress) else 1
+
+
+def _score_steps(scores: list[float], roles: list[frozenset[str]]) -> int:
+    """Discount the steps that passed and all that follows the one that failed."""
+    start = 0
+    ends = []
+    for index, each in enumerate(roles):
+        if "step_passed" in each:
+            for earlier in range(start, index):
+                scores[earlier] *= IN_PASSED_STEP
+        if "step_passed" in each or "exit" in each:
+            start = index + 1
+        if "exit" in each and "baseline" not in each and "harmless" not in each:
+            ends.append(index)
+    if not ends:
+        return len(scores)
+    for index in range(ends[0] + 1, len(scores)):
+        scores[index] *= AFTER_EXIT
+    return ends[0]

@@ -1,0 +1,130 @@
+"""`testyard inspect log`: the excerpt, category and advice that the server would give."""
+
+import codecs
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, BinaryIO, cast
+
+import typer
+
+from testyard.commands.exits import fail
+
+if TYPE_CHECKING:
+    from orchestrator.parsers.failures import Analysis, Rule
+
+GZIP = b"\x1f\x8b"
+NOT_LOGS = {
+    b"PK\x03\x04": "a zip archive",
+    b"\xfd7zXZ": "an xz file",
+    b"\x28\xb5\x2f\xfd": "a zstd file",
+    b"BZh91AY": "a bzip2 file",
+    b"\x7fELF": "a program",
+    b"\x89PNG": "an image",
+    b"\xff\xd8\xff": "an image",
+    b"%PDF-": "a PDF",
+}
+
+
+def inspect_log(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Logs, plain or gzipped.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON per file.")] = False,
+    rules: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A project's .testyard/rules.yml.")
+    ] = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The log of a passing run, to discount.")
+    ] = None,
+) -> None:
+    """Show the lines that explain why a job failed."""
+    from orchestrator.parsers.failures import analyse_log, baseline_of
+
+    own_rules = _read_rules(rules) if rules else []
+    passing = None
+    if baseline:
+        with _open_log(baseline) as stream:
+            passing = baseline_of(stream)
+    for name in files:
+        with _open_log(name) as stream:
+            analysis = analyse_log(stream, baseline=passing, rules=own_rules)
+        if as_json:
+            print(json.dumps(_summary(name, analysis)))
+        else:
+            _show(name, analysis)
+
+
+def _read_rules(name: str) -> list["Rule"]:
+    from orchestrator.parsers.failures import RuleError, parse_rules
+
+    try:
+        return parse_rules(Path(name).read_bytes(), name)
+    except OSError as error:
+        fail(f"{name}: {error.strerror}")
+    except RuleError as error:
+        fail(str(error))
+
+
+@contextmanager
+def _open_log(name: str) -> Iterator[BinaryIO]:
+    try:
+        with Path(name).open("rb") as file:
+            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP) else file
+            start = stream.peek(8)
+            for magic, kind in NOT_LOGS.items():
+                if start.startswith(magic):
+                    fail(f"{name}: this is {kind}, not a plain or gzipped log")
+            if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                yield cast(BinaryIO, _AsUtf8(io.TextIOWrapper(stream, "utf-16", "replace", "")))
+            else:
+                yield cast(BinaryIO, stream)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        fail(f"{name}: damaged gzip data: {error}")
+    except OSError as error:
+        fail(f"{name}: {error.strerror or error}")
+
+
+class _AsUtf8:
+    def __init__(self, text: io.TextIOBase) -> None:
+        self._text = text
+
+    def read(self, size: int) -> bytes:
+        return self._text.read(size).encode()
+
+
+def _summary(name: str, analysis: "Analysis") -> dict[str, object]:
+    return {
+        "file": name,
+        "lines": analysis.ranges,
+        "category": analysis.category,
+        "suggestion": analysis.suggestion,
+        "suggestion_zh": analysis.suggestion_zh,
+        "cause": analysis.cause,
+        "cause_line": analysis.cause_line,
+        "signature": analysis.signature,
+    }
+
+
+def _show(name: str, analysis: "Analysis") -> None:
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(soft_wrap=True)
+    printable = name if name.isprintable() else ascii(name)
+    console.print(Text.assemble((printable, "bold"), ": ", (analysis.category, "bold red")))
+    width = len(str(analysis.lines[-1][0])) if analysis.lines else 0
+    previous = None
+    for number, text in analysis.lines:
+        if previous and number != previous + 1:
+            console.print(Text(f"  {'':>{width}} ...", "dim"))
+        mark, style = (">", "bold red") if number == analysis.cause_line else (" ", "")
+        console.print(Text.assemble((f"{mark} {number:>{width}} ", "dim"), (text, style)))
+        previous = number
+    if analysis.cause_line is None:
+        note = "No line reads as an error." if analysis.lines else "The log is empty."
+        console.print(Text(note, "cyan"))
+    if analysis.suggestion:
+        console.print(Text.assemble(("Suggestion: ", "bold cyan"), analysis.suggestion))
