@@ -14,8 +14,7 @@ from orchestrator.parsers.failures.packages import suspects
 from orchestrator.parsers.failures.rule_files import built_in_rules
 from orchestrator.parsers.failures.rules import Rule, RuleBook
 from orchestrator.parsers.failures.scan import scan
-from orchestrator.parsers.failures.scoring import score, weigh
-from orchestrator.parsers.failures.signals import signals_of
+from orchestrator.parsers.failures.scoring import only_wraps, score, weigh
 from orchestrator.parsers.failures.signature import signature_of
 from orchestrator.parsers.failures.tracebacks import find_exceptions
 
@@ -24,7 +23,7 @@ MAX_DETAIL_LINES = 4000
 # A side log's error explains the job's only if it is at least this clear.
 CLEAR = 6.0
 _CAPTURED = re.compile(r"^-+ Captured .*-+\r?$", re.MULTILINE)
-_LOCATION = re.compile(r"([\w./+-]+\.[A-Za-z]{1,4})(?::(\d{1,9})|\((\d{1,9})\))[:,]")
+_LOCATION = re.compile(r"([\w./+-]+\.[A-Za-z]{1,4})(?::(\d{1,9})|\((\d{1,9})\))[:, ]")
 _SYMPTOMS = ("assertion", "timeout", "network", "collective", "unknown")
 
 
@@ -82,7 +81,7 @@ def analyse_failure(message: str, detail: str, *, rules: Sequence[Rule] = ()) ->
     if exceptions := find_exceptions(lines):
         cause = cause_in_chain(exceptions[-1], lines, book)
         # "The subprocess failed" says nothing; what it printed may.
-        if cause.raised and "wrapper" not in signals_of(cause.text).roles:
+        if cause.raised and not only_wraps(cause.raised, lines):
             return _analysis(lines, cause, _failure_excerpt(lines, cause))
     lines = _numbered(text) if captured else lines
     scored = score(lines, book, None)

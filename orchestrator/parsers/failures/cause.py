@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from orchestrator.parsers.failures.lines import Line
 from orchestrator.parsers.failures.rules import Finding, RuleBook
-from orchestrator.parsers.failures.scoring import Scored
-from orchestrator.parsers.failures.signals import signals_of
+from orchestrator.parsers.failures.scoring import Scored, only_wraps
 from orchestrator.parsers.failures.tracebacks import Raised, dumped_stack
 
 # The earliest line that comes this close to the best is the cause; the later ones follow from it.
@@ -15,6 +14,8 @@ NEAR_BEST = 0.8
 CONTEXT = 12
 _GENERAL = ("exception", "assertion", "unknown")
 _HEADING = re.compile(r"[\w.]+:?$|.*:$|C\+\+ Traceback|Not equal to tolerance$|.*\bFailure$")
+_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
+_PLACE = re.compile(r"\S+\.\w+:\d+(: Failure)?$")
 _BANNER = re.compile(r"C\+\+ Traceback|Error Message Summary")
 
 
@@ -60,8 +61,10 @@ def _plain_cause(scored: Scored, index: int, book: RuleBook, best: float) -> Cau
             if other and other.rule.weight >= 6 and (not finding or _is_specific(other, book)):
                 finding = other
                 break
-    if text.endswith((":", "Failure")):
-        text = " ".join([text, *(line.body.strip() for line in lines[index + 1 : index + 3])])
+    if index and _PLACE.match(above := lines[index - 1].body.strip()):
+        index, text = index - 1, above  # gtest's reports give the place a line of its own.
+    if text.endswith(":") or _PLACE.match(text):
+        text = " ".join([text, *(line.body.strip() for line in lines[index + 1 : index + 4])])
     return Cause(index, text.strip(), raised, finding, best)
 
 
@@ -78,17 +81,17 @@ def cause_in_chain(last: Raised, lines: Sequence[Line], book: RuleBook) -> Cause
     while chain[0].earlier and len(chain) < 20:
         chain.insert(0, chain[0].earlier)
     causes = [_describe(raised, lines, book) for raised in chain]
-    for cause in causes:
-        if cause.finding and _is_specific(cause.finding, book) and not _is_wrapper(cause):
+    for raised, cause in zip(chain[:-1], causes, strict=False):
+        if cause.finding and _is_specific(cause.finding, book) and not only_wraps(raised, lines):
             return cause
     at = len(chain) - 1
-    while at and (chain[at].caused or _is_wrapper(causes[at])):
+    while at:
+        finding = causes[at].finding
+        known = finding and _is_specific(finding, book)
+        if not only_wraps(chain[at], lines) and (known or not chain[at].caused):
+            break
         at -= 1
     return causes[at]
-
-
-def _is_wrapper(cause: Cause) -> bool:
-    return bool(signals_of(cause.text).roles & {"wrapper", "teardown"})
 
 
 def _is_specific(finding: Finding, book: RuleBook) -> bool:
@@ -99,14 +102,15 @@ def _describe(raised: Raised, lines: Sequence[Line], book: RuleBook) -> Cause:
     head = raised.message[0]
     texts = {index: lines[index].body.strip() for index in raised.message}
     context = _joined([lines[index] for index in (*raised.stack[-CONTEXT:], *raised.message)])
+    if texts[head].startswith(("assert ", "AssertionError: assert ")):
+        # The rest is the compared values, which may hold any words.
+        return Cause(head, texts[head], raised, book.find(_QUOTED.sub("''", texts[head]), context))
     finding = book.find(texts[head], context)
     rest = [index for index in raised.message[1:] if not _BANNER.match(texts[index])]
     open_ended = bool(_HEADING.match(texts[head]))
     if not open_ended and not lines[head].marked:
         # Without pytest's margin, only indentation shows that a line is still the message.
         rest = [index for index in rest[:3] if lines[index].body.startswith(" ")]
-    if texts[head].startswith(("assert ", "AssertionError: assert ")):
-        rest = []  # The compared values, which may hold any words.
     if open_ended or not (finding and _is_specific(finding, book)):
         for index in rest:
             other = book.find(texts[index], context)
@@ -115,7 +119,8 @@ def _describe(raised: Raised, lines: Sequence[Line], book: RuleBook) -> Cause:
     text = texts[head]
     if text.endswith(":") and rest and (lines[head].marked or len(text.split()) == 1):
         detail = next((index for index in rest if not texts[index].endswith(":")), rest[0])
-        text = f"{text} {texts[detail]}"
+        summarised = any(_BANNER.match(each) for each in texts.values())
+        return Cause(detail if summarised else head, _headed(text, texts[detail]), raised, finding)
     return Cause(head, text, raised, finding)
 
 

@@ -17,8 +17,8 @@ from orchestrator.parsers.log_text import charset_of
 MAX_BYTES = 256 << 10
 MAX_RULES = 200
 MAX_EXAMPLES = 50
-MAX_PATTERN_SIZE = 2_000  # RE2's instructions: about one for each character matched.
-MAX_TOTAL_SIZE = 30_000
+MAX_PATTERN_SIZE = 5_000  # In RE2's instructions: one for a letter, about ten for a dot.
+MAX_TOTAL_SIZE = 60_000
 # The first rule that holds decides, so the more telling categories come first.
 BUILT_IN_ORDER = (
     "hardware_compat",

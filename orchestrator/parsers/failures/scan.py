@@ -31,8 +31,8 @@ _PLAIN = r"[a-z](?:Error|Exception):|error:|FAILED|FAIL:|panic|Killed|\nE   "
 _BROAD = (
     r"(?i:error|fail|exception|fatal|abort|kill|timed? ?out|assert|cannot|can't|could ?n.t"
     r"|unable|denied|refused|not (?:found|support|implemented|close|equal)|no such|no match"
-    r"|unsupported|mismatch|exceed|\bnan\b|xid|sig(?:segv|bus|ill|fpe)|warn|reformat|conflict"
-    r"|no solution|not ok|insufficient|too (?:old|small)|unreachable|read-only|fallen off)"
+    r"|unsupported|mismatch|exceed|\bnan\b|xid|sig(?:segv|bus|ill|fpe)|warn|reformat|conflict|crash"
+    r"|no solution|not ok|insufficient|too (?:old|small)|unreachable|read-only|fallen off|were modified)"
     r"|: [A-Z]{1,3}[0-9]{3,4} "
 )
 _CHINESE = "错误|失败|异常|超时|不足|无法|不支持|占用|溢出|找不到|未找到|已满|不一致"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from orchestrator.parsers.failures.baseline import Baseline
 from orchestrator.parsers.failures.lines import Line
@@ -19,6 +20,8 @@ WARNING = 0.35
 IN_BASELINE = 0.12
 HANDLED = 0.25
 OUTLIVED = 0.55
+WORKED_ON = 0.7
+LOOK_AHEAD = 12
 AFTER_EXIT = 0.3
 IN_PASSED_STEP = 0.2
 # A line this far before the end keeps half of the share that distance can take.
@@ -50,7 +53,11 @@ def weigh(line: Line, book: RuleBook, baseline: Baseline | None) -> tuple[float,
         # A rule can also say that an error is usually the echo of another.
         weight = rule.weight if rule.aftermath else max(weight, rule.weight)
         roles |= {"echo"} if rule.aftermath and not rule.poisons else set()
-        roles -= {"warning"} if rule.weight == 10 else set()
+        if rule.weight == 10:
+            roles = roles - {"warning"} | {"grave"}
+    if "teardown" in roles and rule and rule.category in ("crash", "out_of_memory"):
+        # A process that is killed says nothing. Only its launcher names the signal.
+        roles = roles - {"teardown"} | {"wrapper"}
     weight = _tempered(weight, roles)
     if weight and baseline and baseline.has(line):
         return weight * IN_BASELINE, roles | {"baseline"}
@@ -72,9 +79,7 @@ def _tempered(weight: float, roles: frozenset[str]) -> float:
 def score(lines: Sequence[Line], book: RuleBook, baseline: Baseline | None) -> Scored:
     weighed = [weigh(line, book, baseline) for line in lines]
     scores, roles = [weight for weight, _ in weighed], [each for _, each in weighed]
-    for index in range(1, len(lines)):
-        if "retry" in roles[index] and "project" not in roles[index - 1]:
-            scores[index - 1] *= OUTLIVED
+    _score_outlived(scores, roles)
     exceptions = find_exceptions(lines)
     _score_exceptions(lines, scores, roles, exceptions)
     end = _score_steps(scores, roles)
@@ -84,6 +89,19 @@ def score(lines: Sequence[Line], book: RuleBook, baseline: Baseline | None) -> S
             distance = last - lines[index].number
             scores[index] *= 1 - DISTANCE_SHARE * distance / (distance + DISTANCE)
     return Scored(lines, scores, roles, exceptions, end)
+
+
+def _score_outlived(scores: list[float], roles: list[frozenset[str]]) -> None:
+    """Discount an error after which the program tries again, or simply goes on working."""
+    for index, weight in enumerate(scores):
+        if weight <= WRAPPER or roles[index] & {"project", "test", "grave"}:
+            continue
+        after = roles[index + 1 : index + 1 + LOOK_AHEAD]
+        if after and "retry" in after[0]:
+            scores[index] *= OUTLIVED
+        elif sum("progress" in each for each in after) > PROGRESS_AFTER_HANDLING:
+            before = roles[max(index - LOOK_AHEAD, 0) : index]
+            scores[index] *= 1 if any("test" in each for each in before) else WORKED_ON
 
 
 def _score_exceptions(
@@ -101,9 +119,11 @@ def _score_exceptions(
         for index in raised.stack:
             scores[index] = 0  # Source code, whatever words it holds.
         if not roles[head] & {"teardown", "baseline", "echo", "project"}:
-            scores[head] = max(scores[head], WRAPPER if "wrapper" in roles[head] else EXCEPTION)
+            scores[head] = WRAPPER if only_wraps(raised, lines) else max(scores[head], EXCEPTION)
         if "project" not in roles[head]:
             scores[head] *= factors[raised]
+            for index in takewhile(lambda at: lines[at].body[:1] == " ", raised.message[1:]):
+                scores[index] *= factors[raised]
     # pytest lists the whole function, with its `raise` and `assert` statements.
     for raised in found:
         if raised.reported and raised.stack:
@@ -111,6 +131,13 @@ def _score_exceptions(
             while index >= 0 and lines[index].body[:4] in ("", "    ") and not lines[index].marked:
                 scores[index] = 0
                 index -= 1
+
+
+def only_wraps(raised: Raised, lines: Sequence[Line]) -> bool:
+    """It says no more than that something else failed, as a check of an exit code does."""
+    texts = [lines[raised.message[0]].body]
+    texts += [statement for statement in raised.statements[-1:] if "assert" in statement]
+    return any(signals_of(text).roles & {"wrapper", "teardown"} for text in texts)
 
 
 def _survival(raised: Raised, roles: list[frozenset[str]], following: int) -> float:
@@ -125,10 +152,12 @@ def _survival(raised: Raised, roles: list[frozenset[str]], following: int) -> fl
     after = roles[head + 1 : min(head + 3, following)]
     if any("test" in each for each in roles[max(first.start - 3, 0) : first.start]):
         return 1
-    if any("recovery" in each for each in (*before, *after)):
+    if any("caught" in each for each in before):
+        return HANDLED
+    if any("recovery" in each for each in takewhile(lambda each: "command" not in each, after)):
         return HANDLED
     progress = sum("progress" in each for each in roles[head + 1 : following])
-    announced = any("warning" in each for each in before)
+    announced = any(each & {"warning", "recovery"} for each in before)
     return OUTLIVED if progress >= PROGRESS_AFTER_HANDLING or (announced and progress) else 1
 
 

@@ -30,6 +30,7 @@ _VARYING = [
         (r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +(?:\d+ )?[A-Z][a-z]{2}\b", "DATE"),
         (r"(?i)\b(host(?:name)?|node)([=:] ?| )['\"]?[\w.-]*[\d.-][\w.-]*['\"]?", r"\1 HOST"),
         (r"\b[A-Za-z][\w-]*(?:\.[A-Za-z][\w-]*)*(?=:\d{4,5}\b)(?<!\.py)", "HOST"),
+        (r"\b\d{1,3}(?:\.\d{1,3}){3}\b", "HOST"),
         (r"(?<![\w/:.])\.{0,2}/(?:[\w.@+=~-]+/)+", ""),  # Folders, but not a URL's.
         (r"\b(tmp|pymp-|torchelastic_|pip-[a-z-]+-)[a-z0-9_]{6,}", r"\1"),
         (r"(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "0"),

@@ -73,6 +73,14 @@ signals:
     must_match: ['WARNING: it will be an error', 'a.py:1: FutureWarning: error']
     must_not_match: ['Error: warnings are fatal']
 
+  - name: a notice
+    role: warning
+    patterns:
+      - '^(\S+ ){0,3}\[? *(INFO|DEBUG)\b|^\[?I\d{3,4} |^\[(提示|信息)\]'
+      - '(?i)[,;.] (using \S+ .*instead|skipping|continuing)|will be (disabled|skipped)'
+    must_match: ['INFO 06-11 03:11:10 no module named x', 'fp8 is not supported, skipping']
+    must_not_match: ['ValueError: INFORMATION is unset']
+
   - name: says that it does not matter
     role: harmless
     patterns:
@@ -80,11 +88,12 @@ signals:
       - '^(ok|PASS|pass|✓|✔|√)( |$)|^--- (PASS|SKIP)|^=== RUN|^\[ +(OK|RUN) +\]|^(\[info\] +)?- (should|must) [^*]*$'
       - '(?i)(^|[^\d,] |^\W+)(0|no) (errors?|failures?|failed)\b|\b(failures|failed): 0, errors: 0|[ ,] ?0 (failures|failed), 0 errors'
       - '(?i)\bignor(ed|ing)\b.*\b(error|fail)|\b(error|fail).*\bignor(ed|ing)\b|non-?fatal|falling back|fall back to|\boptional (package|dependency|module|kernel)'
-      - '(?i)\bretrying\b|will retry|已忽略|可忽略|重试中|正在重试|回退到|(错误|失败)(计数|数量?)[:：] ?0'
+      - '(?i)(^|[^\w ] *)retrying\b|will retry|已忽略|可忽略|重试中|正在重试|回退到|(错误|失败)(计数|数量?)[:：] ?0'
       - 'NCCL INFO|^-- (Performing Test|Looking for|Check)|^checking |: note: |^(note|hint|Hint|help): '
+      - '^\[ *\d+(%|/\d+)\] (Building|Linking|Built|Compiling)'
       - '^(Requirement already|Collecting|Downloading|Downloaded|Installing|Compiling|Unpacking|Setting up|Selecting|Preparing|Fetching|Get:\d+|adding:|inflating:|creating:|copying) '
       - 'dependency resolver does not currently|^\S+ \S+ (requires|has requirement) .*(but you|which is not installed)'
-      - 'No such (container|process)|^(rm|tar|kill|pkill|rmdir): |No names found, cannot describe|^(config|health|env|args): '
+      - 'No such (container|process)|^(rm|tar|rmdir): .*No such file|No names found, cannot describe'
       - '^[\w.-]+ \.{5,} \S+$|^(export )?[A-Z_]+=|^Start +\d+: '
     must_match: ['test_oom PASSED', 'upload failed, ignoring error', 'found 0 errors']
     must_not_match: ['found 10 errors', '3 failed, 0 errors']
@@ -92,9 +101,17 @@ signals:
   - name: the program goes on after an exception
     role: recovery
     patterns:
-      - '(?i)fall(ing|s)? ?back|\bretry(ing)?\b|\bcontinuing\b|\bignor(ed|ing)\b|non-?fatal|--- Logging error|\boptional\b|\] (using|skipping) |回退|降级|重试|忽略|继续'
-    must_match: ['Exception ignored in: <function f>']
+      - '(?i)fall(ing|s)? ?back|\bretrying\b|\bcontinuing\b|non-?fatal|(^|[\]:-] )(using|skipping|ignoring) |回退|降级|正在重试|继续(执行|运行|训练)'
+    must_match: ['[INFO] using plain AdamW']
     must_not_match: ['Pod failed']
+
+  - name: introduces an exception that was caught
+    role: caught
+    patterns:
+      - '^Exception ignored|^--- Logging error'
+      - '(?i)(fall(ing|s)? ?back|retry|ignor|non-?fatal|optional|\bwarn|回退|降级|忽略|警告).*([:：]|Traceback .most recent call last.:)$'
+    must_match: ['Exception ignored in: <function f>', 'no fused kernel, falling back:']
+    must_not_match: ['Retrying in 8s [Retry 5/5].']
 
   - name: what failed on the line before is tried again
     role: retry
@@ -107,7 +124,6 @@ signals:
     role: progress
     patterns:
       - '(?i)\b(loss|global_step|iteration|epoch|step)\b[:= ]+\d|\bPASSED\b|\.{3} ok$|^ok \d|^(✓|✔) '
-      - '^\[ *\d+(%|/\d+)\] (Building|Linking|Built|Compiling)'
     must_match: ['loss: 2.9, global_step: 1']
     must_not_match: ['loss is nan']
 
@@ -130,7 +146,7 @@ signals:
     role: teardown
     patterns:
       - 'Termination signal|SIGTERM|ChildFailedError|SignalException|^KeyboardInterrupt|^LAUNCH (INFO|ERROR|WARNING)|^Container rank \d+ status'
-      - 'failed \(exitcode: -?(\d\d+|[0-8])\) local_rank|^(Root Cause|Error Message Summary|C\+\+ Traceback)|NO_OTHER_FAILURES|^(error_file|traceback|exitcode) *: '
+      - 'failed \(exitcode: -?\d+\) local_rank|^(Root Cause|Error Message Summary|C\+\+ Traceback)|NO_OTHER_FAILURES|^(error_file|traceback|exitcode) *: '
       - 'taking the entire process down|destroy_process_group\(\) was not called|resource_tracker|Killing subprocess|exits with return code|ABORT!!! Out of all|^\S+\.py FAILED$'
       - 'Primary job +terminated normally|mpirun detected that|receive shutdown event'
     must_match: ['FatalError: `Termination signal` is detected by the operating system.']

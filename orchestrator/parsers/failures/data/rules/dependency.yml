@@ -46,6 +46,14 @@ rules:
     suggestion_zh: 已安装的 `{module}` 中没有 `{name}`。请固定到包含它的版本，或改用替代接口。
     must_match: ["AttributeError: module 'numpy' has no attribute 'float'"]
     must_not_match: ["AttributeError: 'Model' object has no attribute 'float'"]
+  - id: index-unreachable
+    category: network
+    pattern: 'Could not find a version that satisfies the requirement \S+.* \(from versions: none\)'
+    context: 'Retry\(total=0|Could not fetch URL'
+    suggestion: pip could not reach the index, so it saw no versions at all. Check the index's address and the proxy.
+    suggestion_zh: pip 无法访问索引，因此找不到任何版本。请检查索引地址和代理。
+    must_match: ["WARNING: Retrying (Retry(total=0))\nERROR: Could not find a version that satisfies the requirement six (from versions: none)"]
+    must_not_match: ['ERROR: Could not find a version that satisfies the requirement six (from versions: none)']
   - id: no-such-version
     category: dependency
     pattern: '(Could not find a version that satisfies the requirement|No matching distribution found for) (?P<requirement>\S+)'

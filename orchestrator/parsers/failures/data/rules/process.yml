@@ -9,7 +9,7 @@ rules:
     must_not_match: ['running segmentation model']
   - id: aborted
     category: crash
-    pattern: 'Fatal Python error|core dumped|\bSIGABRT\b|Process abort signal|^terminate called|^Aborted$|worker .?gw\d+.? crashed|[Ww]orker.{0,30}(exited|died) unexpectedly|(?i:exit(ed)? ?(with )?(code|status)):? (134|139|-6|-11)\b|^panic: |核心已转储'
+    pattern: 'Fatal Python error|core dumped|\bSIGABRT\b|Process abort signal|^terminate called|^Aborted$|worker .?gw\d+.? crashed|[Ww]orker.{0,30}(exited|died) unexpectedly|(?i:exit(ed)? ?(with )?(code|status)):? (134|139|-6|-11)\b|status failed .* code -(6|11)\b|^panic: |核心已转储'
     weight: 6.5
     suggestion: The process died without a Python exception. The lines just before usually say why; `PYTHONFAULTHANDLER=1` adds the stack.
     suggestion_zh: 进程未抛出 Python 异常就终止了。原因通常在紧邻的前几行；设置 `PYTHONFAULTHANDLER=1` 可输出调用栈。

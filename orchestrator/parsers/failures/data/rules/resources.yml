@@ -24,7 +24,7 @@ rules:
     must_not_match: ['mounted read-only']
   - id: host-memory
     category: out_of_memory
-    pattern: '(?i)Out of memory: Kill|oom[-_ ]?kill(ed|er)?\b|std::bad_alloc|DefaultCPUAllocator: (can.t|not enough)|Cannot allocate memory|^MemoryError\b|ArrayMemoryError|java\.lang\.OutOfMemoryError|heap out of memory|memory exhausted|Killed signal terminated program|(主机|系统)内存(不足|溢出)'
+    pattern: '(?i)Out of memory: Kill|oom[-_ ]?kill(ed|er)?\b|std::bad_alloc|DefaultCPUAllocator: (can.t|not enough)|Cannot allocate memory|^MemoryError:?$|ArrayMemoryError|java\.lang\.OutOfMemoryError|heap out of memory|memory exhausted|Killed signal terminated program|(主机|系统)内存(不足|溢出)'
     unless: '(?i)OOMKilled.?[:=] ?false|oom.kill\w*[ =:]+0'
     suggestion: The node ran out of main memory. Use fewer workers or compile jobs (`MAX_JOBS`), or raise the container's memory limit.
     suggestion_zh: 节点内存耗尽。请减少工作进程数或编译并行数（`MAX_JOBS`），或提高容器内存上限。
@@ -39,7 +39,7 @@ rules:
     must_not_match: ['retry_on_out_of_memory=False']
   - id: killed
     category: out_of_memory
-    pattern: '^Killed$|\d+ Killed\b|(?i:exit(ed)? ?(with )?(code|status)):? (137|-9)\b|(signal:?|died with <Signals\.|Signal 9 \() ?(SIGKILL|Killed)|已杀死'
+    pattern: '^Killed$|\d+ Killed\b|(?i:exit(ed)? ?(with )?(code|status)):? (137|-9)\b|status failed .* code -9\b|return code = -9\b|(signal:?|died with <Signals\.|Signal 9 \() ?(SIGKILL|Killed)|已杀死'
     weight: 7
     suggestion: The process got SIGKILL, most often from the kernel when main memory runs out. Check `dmesg` on the node and the container's memory limit.
     suggestion_zh: 进程收到 SIGKILL，多为内存耗尽后被内核终止。请查看节点的 `dmesg` 和容器内存上限。
