@@ -36,6 +36,8 @@ class JobSpec(BaseModel):
     labels: list[str] = []
     cards: int | Literal["all"] = 0
     needs: list[str] = []
+    paths: list[str] = []
+    """Globs. A proposed change that touches none of them skips the job. Empty means always."""
     priority: int = 0
 
     checkout: bool = True

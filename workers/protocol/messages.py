@@ -158,6 +158,7 @@ class FileKind(StrEnum):
     PYTEST_STREAM = "pytest_stream"
     JUNIT = "junit"
     SIDE_LOG = "side_log"
+    COVERAGE = "coverage"
 
 
 class Ending(StrEnum):

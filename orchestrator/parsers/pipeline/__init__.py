@@ -1,5 +1,6 @@
 """From `.testyard.yml` and the hardware configs that it imports to a list of jobs."""
 
+from orchestrator.domain.globs import touches
 from orchestrator.parsers.pipeline.errors import PipelineError, printable
 from orchestrator.parsers.pipeline.load import PIPELINE_FILE, load_file, load_pipeline
 from orchestrator.parsers.pipeline.plan import Pipeline
@@ -17,4 +18,5 @@ __all__ = [
     "load_file",
     "load_pipeline",
     "printable",
+    "touches",
 ]

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from orchestrator.parsers.pipeline.coverage_model import CoverageSection
 from orchestrator.parsers.pipeline.document import Document, KeyPath
 from orchestrator.parsers.pipeline.errors import nearest, quoted
-from orchestrator.parsers.pipeline.file_model import CoverageSection, JobSection
+from orchestrator.parsers.pipeline.file_model import JobSection
 from orchestrator.parsers.pipeline.fixed_cards import fixed_by_container, fixed_by_variables
 from orchestrator.parsers.pipeline.plan import Entry
 from workers.protocol.job import Container, CoverageSettings, IgnoredTest, JobSpec
@@ -41,6 +42,7 @@ def _spec(name: str, job: JobSection, coverage: CoverageSettings | None) -> JobS
         labels=list(dict.fromkeys(job.labels)),
         cards=job.cards,
         needs=job.needs,
+        paths=job.paths,
         priority=job.priority,
         checkout=job.checkout,
         submodules=job.submodules,
@@ -56,7 +58,7 @@ def _spec(name: str, job: JobSection, coverage: CoverageSettings | None) -> JobS
         ignored_tests=[IgnoredTest(pattern=t.test, reason=t.reason) for t in job.ignored_tests],
         shards=job.shards,
         retries=job.retries,
-        coverage=coverage,
+        coverage=coverage if job.coverage else None,
         coverage_reports=job.coverage_reports,
     )
 

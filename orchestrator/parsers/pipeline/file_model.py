@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, PlainValidator, WithJsonSchema, model_validator
+from pydantic import Field, model_validator
 
+from orchestrator.parsers.pipeline.coverage_model import CoverageSection, Texts
 from orchestrator.parsers.pipeline.validation import Section
 from orchestrator.parsers.pipeline.values import (
     ONE_OR_MANY,
@@ -26,7 +27,6 @@ from orchestrator.parsers.pipeline.values import (
     Text,
     Volume,
     WorkspacePath,
-    describe,
     whole_number,
 )
 from workers.protocol.job import DEFAULT_TIMEOUT_SECONDS
@@ -34,31 +34,7 @@ from workers.protocol.job import DEFAULT_TIMEOUT_SECONDS
 EXTENSION_PREFIX = "x-"
 """Top-level keys that start so are not read: they are a place for YAML anchors."""
 
-
-def _percentage(value: object) -> float:
-    try:
-        number = float(str(value).removesuffix("%"))
-    except ValueError:
-        number = -1
-    if not 0 <= number <= 100:
-        raise ValueError(f"expected a percentage from 0 to 100, not {describe(value)}")
-    return number
-
-
-Percentage = Annotated[
-    float,
-    PlainValidator(_percentage),
-    WithJsonSchema(
-        {
-            "type": ["number", "string"],
-            "pattern": r"^(100|[0-9]{1,2}(\.[0-9]+)?)%?$",
-            "minimum": 0,
-            "maximum": 100,
-        }
-    ),
-]
 Paths = Annotated[list[WorkspacePath], ONE_OR_MANY]
-Texts = Annotated[list[Text], ONE_OR_MANY]
 
 
 class ContainerSection(Section):
@@ -114,6 +90,8 @@ class JobSection(Section):
     """How many cards to lease, or "all" for the whole node."""
     needs: Annotated[list[JobName], ONE_OR_MANY] = []
     """Jobs that must pass first, on every pool."""
+    paths: Texts = []
+    """Globs as in GitHub Actions. A proposed change that touches none of them skips the job."""
     priority: Annotated[int, whole_number(-100, 100)] = 0
     """Higher goes first. One point equals 30 minutes of waiting."""
     checkout: Switch = True
@@ -140,6 +118,8 @@ class JobSection(Section):
     """JUnit XML files, as globs. Not needed for pytest."""
     logs: Paths = []
     """Further log files to keep, as globs."""
+    coverage: Switch = True
+    """Whether the file's `coverage` settings apply to this job."""
     coverage_reports: Paths = []
     """Coverage files, as globs."""
     ignored_tests: Annotated[list[IgnoredTestSection], ONE_OR_MANY] = []
@@ -166,21 +146,6 @@ class ImportSection(Section):
     """Where its jobs run. Without it, on nodes that carry its `runner_labels`."""
 
 
-class CoverageSection(Section):
-    sources: Texts = []
-    """Packages or folders to measure."""
-    include: Texts = []
-    """Only these files are reported."""
-    omit: Texts = []
-    """These files are not reported."""
-    python: Text | None = None
-    """The interpreter that has coverage installed."""
-    required: Switch = False
-    """Whether missing coverage data fails the job."""
-    patch_target: Percentage | None = None
-    """The percentage of changed lines that should be covered."""
-
-
 class PipelineFile(Section):
     mistaken_keys = {"include": "import"}
 
@@ -189,7 +154,7 @@ class PipelineFile(Section):
     jobs: dict[JobName, JobSection] = {}
     """The jobs, by name."""
     coverage: CoverageSection | None = None
-    """What to measure in this file's jobs."""
+    """What to measure in this file's jobs, and the targets for the whole run."""
 
     @model_validator(mode="before")
     @classmethod

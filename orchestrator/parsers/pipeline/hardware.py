@@ -19,7 +19,7 @@ from workers.protocol.job import Container, CoverageSettings, JobSpec
 _JOB_NAME: TypeAdapter[str] = TypeAdapter(JobName)
 
 
-def hardware_jobs(document: Document, pool: str | None) -> Iterator[Entry]:
+def hardware_jobs(document: Document, pool: str | None, paths: list[str]) -> Iterator[Entry]:
     if explanation := why_no_jobs(document):
         document.warn((), explanation)
         return
@@ -41,6 +41,7 @@ def hardware_jobs(document: Document, pool: str | None) -> Iterator[Entry]:
                 own = {
                     "name": name,
                     "needs": needs,
+                    "paths": paths,
                     "cards": _cards(config, shared.container, env),
                     "run": _command(entry),
                     "env": env,

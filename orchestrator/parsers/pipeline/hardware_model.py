@@ -153,7 +153,9 @@ class HardwareConfig(Platform):
     test_matrix: dict[str, MatrixGroup] = {}
     ignored_tests: IgnoredEntries = []
 
+    paths_watch: Any = None
+    """Read by `watched_paths`, also from files that give no jobs."""
+
     # Notes for people and for the projects' own planners. They change no job.
     ignored_test_groups: Any = None
     unsupported_test_groups: Any = None
-    paths_watch: Any = None

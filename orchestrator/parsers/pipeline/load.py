@@ -2,9 +2,11 @@
 
 import posixpath
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+from orchestrator.parsers.pipeline.codecov import find_codecov
 from orchestrator.parsers.pipeline.document import MAX_WARNINGS, Document, Null, from_json
 from orchestrator.parsers.pipeline.errors import PipelineError, nearest, printable
 from orchestrator.parsers.pipeline.file_jobs import file_jobs
@@ -15,13 +17,13 @@ from orchestrator.parsers.pipeline.imports import imported_files
 from orchestrator.parsers.pipeline.plan import Entry, Pipeline, in_order, within_limits
 from orchestrator.parsers.pipeline.tree import Tree
 from orchestrator.parsers.pipeline.validation import validate
+from orchestrator.parsers.pipeline.watched_paths import watched_paths
 from orchestrator.parsers.pipeline.yaml_reader import read_yaml
 
 PIPELINE_FILE = ".testyard.yml"
 
 _MISNAMED = (".testyard.yaml", "testyard.yml", "testyard.yaml")
 _PIPELINE_KEYS = ("jobs", "import")
-_NO_COVERAGE_YET = "Coverage settings are read, but coverage is not collected yet."
 
 
 def load_pipeline(tree: Tree, inline_jobs: dict[str, Any] | None = None) -> Pipeline:
@@ -41,7 +43,7 @@ def load_file(name: str, content: bytes, tree: Tree) -> Pipeline:
     document = read_yaml(name, content)
     if _is_pipeline_file(document):
         return _load(document, tree, None)
-    return _assemble(hardware_jobs(document, None), [document])
+    return _assemble(hardware_jobs(document, None, watched_paths(document, [])), [document])
 
 
 def _is_pipeline_file(document: Document) -> bool:
@@ -62,14 +64,35 @@ def _load(document: Document, tree: Tree, inline: Document | None) -> Pipeline:
     jobs = validate(PipelineFile, inline).jobs if inline else file.jobs
     imported = imported_files(document, file.imports, tree)
     source = inline or document
+    configs = [config for config, _ in imported]
     entries = chain(
         file_jobs(source, jobs, file.coverage),
-        *(hardware_jobs(config, pool) for config, pool in imported),
+        *(hardware_jobs(config, pool, watched_paths(config, configs)) for config, pool in imported),
     )
-    pipeline = _assemble(entries, [document, source, *(config for config, _ in imported)])
+    pipeline = _assemble(entries, [document, source, *configs])
     if not pipeline.jobs:
         pipeline.warnings.append(printable(f"{source.name}: defines no jobs."))
-    return pipeline
+    return _with_gates(pipeline, file, document, tree)
+
+
+def _with_gates(pipeline: Pipeline, file: PipelineFile, document: Document, tree: Tree) -> Pipeline:
+    gates = file.coverage.all_gates() if file.coverage else None
+    jobs, warnings = pipeline.jobs, pipeline.warnings
+    if not any(job.coverage_reports or (job.coverage and job.coverage.sources) for job in jobs):
+        if gates:
+            document.warn(("coverage",), "has targets, but no job has 'sources' or reports.")
+            warnings.append(document.warnings[-1])
+        return replace(pipeline, gates=gates or [])
+    pools = {job.pool for job in jobs if job.pool}
+    # A job with no pool of its own may land on any.
+    if all(job.pool for job in jobs):
+        for pool in sorted({pool for gate in gates or [] for pool in gate.pools} - pools):
+            document.warn(("coverage", "gates"), f"no job runs on the pool '{pool}'.")
+            warnings.append(document.warnings[-1])
+    codecov = find_codecov(tree, pools)
+    return Pipeline(
+        jobs, warnings + codecov.warnings, codecov.gates if gates is None else gates, codecov.rules
+    )
 
 
 def _assemble(entries: Iterable[Entry], documents: list[Document]) -> Pipeline:
@@ -77,6 +100,4 @@ def _assemble(entries: Iterable[Entry], documents: list[Document]) -> Pipeline:
     warnings = list(dict.fromkeys(chain.from_iterable(each.warnings for each in documents)))
     if len(warnings) > MAX_WARNINGS:
         warnings[MAX_WARNINGS:] = ["Further warnings are not shown."]
-    if any(job.coverage or job.coverage_reports for job in jobs):
-        warnings.append(_NO_COVERAGE_YET)
     return Pipeline(jobs, warnings)

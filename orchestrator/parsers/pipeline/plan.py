@@ -1,10 +1,11 @@
 """Joins the jobs of all files into one list in which needs come first."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from itertools import islice
 
+from orchestrator.domain.coverage import Gate, PathRules
 from orchestrator.parsers.pipeline.document import Document, KeyPath
 from orchestrator.parsers.pipeline.errors import did_you_mean, quoted
 from workers.protocol.job import JobSpec
@@ -18,6 +19,10 @@ class Pipeline:
     jobs: list[JobSpec]
     """One for each job and pool. A job comes after those that it needs."""
     warnings: list[str]
+    gates: list[Gate] = field(default_factory=list)
+    """From the pipeline file, or else from `codecov.yml`."""
+    coverage_rules: PathRules = field(default_factory=PathRules)
+    """`ignore` and `fixes` of `codecov.yml`."""
 
 
 @dataclass(frozen=True)

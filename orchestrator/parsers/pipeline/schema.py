@@ -36,6 +36,10 @@ def json_schema() -> dict[str, Any]:
         "required": ["image", "container"],
         "properties": {key: {"not": {"type": "null"}} for key in ("image", "container")},
     }
+    schema["$defs"]["GateSection"]["anyOf"] = [
+        {"required": [key], "properties": {key: {"not": {"type": "null"}}}}
+        for key in ("patch_target", "project_target")
+    ]
     return {
         "$schema": _Generator.schema_dialect,
         "title": "Testyard pipeline (.testyard.yml)",

@@ -117,10 +117,10 @@ def test_a_no_break_space_in_a_command_draws_a_warning():
     assert warning.startswith(".testyard.yml:4: jobs.unit.setup: has a no-break space")
 
 
-def test_coverage_is_carried_with_one_warning_that_it_is_not_collected():
+def test_coverage_settings_go_to_every_job():
     pipeline = load(with_keys("pools: [a, b]") + "coverage: {sources: pkg, patch_target: 75%}")
     assert [job.coverage for job in pipeline.jobs] == [CoverageSettings(sources=["pkg"])] * 2
-    assert pipeline.warnings == ["Coverage settings are read, but coverage is not collected yet."]
+    assert pipeline.warnings == []
 
 
 def test_jobs_come_after_their_needs_and_otherwise_as_written():

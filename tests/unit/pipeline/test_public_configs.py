@@ -41,7 +41,7 @@ def test_every_job_of_the_reference_config_carries_its_settings():
 def test_the_reference_configs_ignored_tests_take_effect_in_one_job_and_the_plan_says_so():
     pipeline = imported("te-cuda.yml")
     assert [len(job.ignored_tests) for job in pipeline.jobs] == [0, 11, 0, 0, 0]
-    duplicate, ignored, _ = pipeline.warnings
+    duplicate, ignored = pipeline.warnings
     assert "'runner_labels', on lines 13 and 21" in duplicate
     assert "11 ignored tests take effect here" in ignored
 

@@ -54,7 +54,9 @@ def test_schema_and_parser_agree_on_the_rest_of_the_file():
     contents += [{"jobs": {name: job}} for name in ("a b", "测试", "a@b", "-a", "a ", "x" * 201)]
     contents += [{"import": [{"path": "hw.yml", "pool": value}]} for value in VALUES]
     contents += [{"import": value} for value in ("hw.yml", ["hw.yml"], "/a", [{}], {"pool": "a"})]
-    contents += [{"coverage": {"patch_target": value}} for value in [*VALUES, "75%", 101, -1]]
+    for value in [*VALUES, "75%", "auto", 101, -1]:
+        contents += [{"coverage": {key: value}} for key in ("patch_target", "threshold", "gates")]
+        contents += [{"coverage": {"gates": [{"project_target": value, "pool": "a"}]}}]
     assert disagreements(contents) == []
 
 
