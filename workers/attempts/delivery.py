@@ -6,7 +6,7 @@ from functools import partial
 
 from workers.attempts.spool import Result, Spool
 from workers.client import ServerClient, ServerRefused, ServerUnavailable
-from workers.protocol.messages import MAX_LOG_CHUNK_BYTES, FileKind, Finish
+from workers.protocol.messages import MAX_LOG_CHUNK_BYTES, Finish
 from workers.retrying import GaveUp, keep_trying, pauses
 
 logger = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ class Delivery:
         for file in result.files:
             path = self._spool.files / file.stored
             put = partial(self._client.put_file, self._attempt_id, file.kind, file.name, path)
-            if (refusal := self._insist(put)) and file.kind != FileKind.SIDE_LOG:
+            if (refusal := self._insist(put)) and file.vital:
                 problems.append(f"{file.name} was not delivered: {refusal}")
         if self._abandoned.is_set():
             raise GaveUp

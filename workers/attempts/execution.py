@@ -3,9 +3,9 @@
 import logging
 import threading
 from collections.abc import Callable
-from pathlib import Path
 from typing import IO
 
+from workers.attempts.file_rules import file_rules
 from workers.attempts.folders import JobFolders
 from workers.attempts.spool import ContainerRecord, Result, Spool
 from workers.attempts.supervisor_process import SupervisorProcess
@@ -18,12 +18,11 @@ from workers.executors.engine import Engine
 from workers.executors.host import prepare_on_host
 from workers.executors.image_choice import ImageChoice, choose_image
 from workers.executors.launch import Launch
-from workers.executors.script import PYTEST_FOLDER, XML_LOG_FOLDER
 from workers.marks import kill_marked, lease_mark
 from workers.node import Node
-from workers.protocol.messages import MAX_FILE_BYTES, Assignment, Ending, FileKind
+from workers.protocol.messages import MAX_FILE_BYTES, Assignment, Ending
 from workers.stopping import Stop
-from workers.supervisor.plan import FileRule, Plan
+from workers.supervisor.plan import Plan
 
 logger = logging.getLogger(__name__)
 
@@ -128,15 +127,6 @@ class Execution:
 
     def _plan(self, launch: Launch) -> Plan:
         job, settings, folders = self._assignment.job, self._node.settings, self._folders
-
-        def rule(kind: FileKind, root: Path, pattern: str, prefix: str = "") -> FileRule:
-            required = kind == FileKind.JUNIT and root == folders.workspace
-            # People write the path that the job wrote to, which may start at the workspace.
-            pattern = pattern.removeprefix("{workspace}/")
-            return FileRule(
-                kind=kind.value, root=str(root), pattern=pattern, prefix=prefix, required=required
-            )
-
         return Plan(
             command=launch.command,
             env=launch.env,
@@ -145,12 +135,7 @@ class Execution:
             container=launch.container,
             spool=str(self._spool.folder),
             secrets=list(self._assignment.secrets.values()),
-            files=[
-                rule(FileKind.PYTEST_STREAM, folders.job / PYTEST_FOLDER / "streams", "*"),
-                rule(FileKind.JUNIT, folders.job / XML_LOG_FOLDER, "**/*.xml", "XML_LOG_DIR/"),
-                *(rule(FileKind.JUNIT, folders.workspace, pattern) for pattern in job.reports),
-                *(rule(FileKind.SIDE_LOG, folders.workspace, pattern) for pattern in job.logs),
-            ],
+            files=file_rules(job, folders),
             timeout_seconds=job.timeout_seconds,
             silence_seconds=job.silence_seconds,
             grace_seconds=settings.grace_seconds,

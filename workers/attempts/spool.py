@@ -17,6 +17,8 @@ class SpooledFile(BaseModel):
     kind: FileKind
     name: str
     stored: str
+    vital: bool = True
+    """Whether the job stays red if the file cannot be delivered."""
 
 
 class Result(BaseModel):

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from shlex import quote
 
-from workers import injection
+from workers import coverage_setup, injection
 from workers.protocol.messages import Assignment
 
 MAIN_SCRIPT = "job.sh"
 XML_LOG_FOLDER = "xml"
 PYTEST_FOLDER = "pytest"
+COVERAGE_FOLDER = "coverage"
+MEASURED_SCRIPT = "measured.sh"
 
 APPLY_HANDED_ON = r"""
 while IFS= read -r testyard_line || [ -n "$testyard_line" ]; do
@@ -74,12 +76,24 @@ def write_scripts(
         selection=assignment.selection,
     )
     lines.append(plugin.shell_prelude)
+    measurement = None
+    if job.coverage and job.coverage.sources:
+        measurement = coverage_setup.prepare(
+            folder / COVERAGE_FOLDER,
+            job.coverage,
+            visible_as=visible_as / COVERAGE_FOLDER,
+            script=visible_as / MEASURED_SCRIPT,
+        )
     # Files of their own keep the shell's line numbers true, and an open quote from spreading.
     for name, commands in (("setup.sh", job.setup), ("run.sh", job.run)):
+        if measurement and name == "run.sh":
+            lines.append(measurement.start)
         if commands:
             _write(folder / name, commands)
             lines.append(f". {quote(str(visible_as / name))}")
-    _write(folder / MAIN_SCRIPT, "\n".join(lines))
+    _write(folder / (MEASURED_SCRIPT if measurement else MAIN_SCRIPT), "\n".join(lines))
+    if measurement:
+        _write(folder / MAIN_SCRIPT, measurement.main)
 
 
 def _export(variables: Mapping[str, str]) -> list[str]:

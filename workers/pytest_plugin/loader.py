@@ -26,6 +26,15 @@ def _relabel(code: CodeType, label: str) -> CodeType:
     return code.replace(co_filename=label, co_consts=tuple(inner))
 
 
+def start_coverage(job_folder: str) -> None:
+    """Imports `testyard_coverage` from the job's coverage folder, which is not on the path."""
+    folder = f"{job_folder}/python/testyard_coverage"
+    package = sys.modules["testyard_coverage"] = type(sys)("testyard_coverage")
+    package.__path__ = [folder]
+    sys.path_importer_cache[folder] = FileFinder(folder, (UnmeasuredLoader, [".py"]))
+    __import__("testyard_coverage.process", fromlist=["start"]).start()
+
+
 class PytestWatcher:
     """Sits among the import finders to see pytest arrive. It never finds a module itself."""
 

@@ -24,26 +24,30 @@ class Unsendable(Exception):
 
 class Collection:
     def __init__(self, folder: str, forms: list[bytes], max_file_bytes: int) -> None:
-        self.files: list[dict[str, str]] = []
+        self.files: list[dict[str, str | bool]] = []
         self.problems: list[str] = []
+        self.notes: list[str] = []
         self._folder, self._forms, self._max_bytes = folder, forms, max_file_bytes
         self._seen: set[tuple[str, str]] = set()
 
     def add(self, rule: FileRule) -> None:
         kind, root, pattern = rule["kind"], rule["root"], rule["pattern"]
         paths = find_files(root, pattern)
-        if rule["required"] and not paths:
-            self.problems.append(f"No file in the workspace matches the report pattern {pattern}.")
+        complaints = self.problems if rule["vital"] else self.notes
+        if rule["if_missing"] and not paths:
+            complaints.append(rule["if_missing"])
         for path in paths[:MOST_SIDE_LOGS] if kind == "side_log" else paths:
             name = self._mask(os.fsencode(rule["prefix"] + path)).decode(errors="replace")
             try:
-                self._copy(kind, name, root, path)
+                self._copy(rule, name, path)
             except (Unsendable, OSError) as error:
                 cause = f"was not copied: {error.strerror}" if isinstance(error, OSError) else error
                 if kind != "side_log":
-                    self.problems.append(f"{name} {cause}.")
+                    complaints.append(f"{name} {cause}.")
 
-    def _copy(self, kind: str, name: str, root: str, path: str) -> None:
+    def _copy(self, rule: FileRule, name: str, path: str) -> None:
+        kind, root = rule["kind"], rule["root"]
+        is_json = kind == "pytest_stream" or (kind == "coverage" and path.endswith(".json"))
         # O_PATH finds the file without opening it, which a device or a pipe would notice.
         handle = os.open(os.path.join(root, path), os.O_PATH)
         try:
@@ -66,11 +70,13 @@ class Collection:
             ):
                 # The end of a long side log is the part that explains a failure.
                 source.seek(max(status.st_size - self._max_bytes, 0))
-                if kind == "pytest_stream" and self._forms:
+                if is_json and self._forms:
                     self._copy_json_lines(source, target)
                 else:
                     self._copy_bytes(source, target)
-            self.files.append({"kind": kind, "name": name, "stored": stored})
+            self.files.append(
+                {"kind": kind, "name": name, "stored": stored, "vital": rule["vital"]}
+            )
         finally:
             os.close(handle)
 

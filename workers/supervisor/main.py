@@ -57,7 +57,7 @@ def _supervise(plan: Plan) -> None:
     )
     for rule in plan["files"] if job else []:
         # A job that was cut short is not also blamed for the reports that it did not write.
-        collection.add({**rule, "required": rule["required"] and ending == "exited"})
+        collection.add(rule if ending == "exited" else {**rule, "if_missing": ""})
     result = {
         "ending": ending,
         "exit_code": exit_code,
@@ -65,8 +65,8 @@ def _supervise(plan: Plan) -> None:
         "files": collection.files,
         "report_problems": collection.problems,
     }
-    if detail:
-        append_own_line(log_path, detail)
+    for line in filter(None, [*collection.notes, detail]):
+        append_own_line(log_path, line)
     result_path = os.path.join(plan["spool"], RESULT_FILE)
     with open(result_path + ".new", "w") as draft:
         json.dump(result, draft)

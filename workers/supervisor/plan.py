@@ -28,7 +28,10 @@ class FileRule(TypedDict):
     pattern: str
     prefix: str
     """Put before the path under `root`, to make the file's name."""
-    required: bool
+    if_missing: str
+    """What to say when nothing matches. Empty where that is normal."""
+    vital: bool
+    """Whether trouble with these files keeps the job red. Otherwise it is a line in the log."""
 
 
 class Plan(TypedDict):

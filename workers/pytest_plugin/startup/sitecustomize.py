@@ -17,6 +17,8 @@ try:
         with open(_folder + "/loader.py", "rb") as _source:  # noqa: PTH123
             exec(compile(_source.read(), "<testyard_pytest>", "exec"), vars(_loader))
         sys.meta_path.insert(0, _loader.PytestWatcher())
+        if os.environ.get("TESTYARD_COVERAGE_FOLDER"):
+            _loader.start_coverage(os.environ["TESTYARD_COVERAGE_FOLDER"])
 except Exception:
     pass
 

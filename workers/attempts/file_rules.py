@@ -1,0 +1,63 @@
+"""Which files a finished job sends, and what it means when they are missing."""
+
+from pathlib import Path
+
+from workers import coverage_setup
+from workers.attempts.folders import JobFolders
+from workers.executors.script import COVERAGE_FOLDER, PYTEST_FOLDER, XML_LOG_FOLDER
+from workers.protocol.job import JobSpec
+from workers.protocol.messages import FileKind
+from workers.supervisor.plan import FileRule
+
+NO_MEASUREMENT = "Coverage is required, and none was measured. The log's last lines say why."
+
+
+def file_rules(job: JobSpec, folders: JobFolders) -> list[FileRule]:
+    def in_workspace(kind: FileKind, patterns: list[str], what: str, vital: bool) -> list[FileRule]:
+        rules = []
+        for written in patterns:
+            # People write the path that the job wrote to, which may start at the workspace.
+            pattern = written.removeprefix("{workspace}/")
+            missing = what and f"No file in the workspace matches the {what} pattern {pattern}."
+            rules.append(_rule(kind, folders.workspace, pattern, if_missing=missing, vital=vital))
+        return rules
+
+    required = bool(job.coverage and job.coverage.required)
+    rules = [
+        _rule(FileKind.PYTEST_STREAM, folders.job / PYTEST_FOLDER / "streams", "*"),
+        _rule(FileKind.JUNIT, folders.job / XML_LOG_FOLDER, "**/*.xml", prefix="XML_LOG_DIR/"),
+        *in_workspace(FileKind.JUNIT, job.reports, "report", vital=True),
+        *in_workspace(FileKind.SIDE_LOG, job.logs, "", vital=False),
+        *in_workspace(FileKind.COVERAGE, job.coverage_reports, "coverage report", vital=required),
+    ]
+    if job.coverage and job.coverage.sources:
+        rules.append(
+            _rule(
+                FileKind.COVERAGE,
+                folders.job / COVERAGE_FOLDER / coverage_setup.DATA_FOLDER,
+                coverage_setup.REPORT,
+                prefix="[testyard]/",
+                if_missing=NO_MEASUREMENT if required else "",
+                vital=required,
+            )
+        )
+    return rules
+
+
+def _rule(
+    kind: FileKind,
+    root: Path,
+    pattern: str,
+    *,
+    prefix: str = "",
+    if_missing: str = "",
+    vital: bool = True,
+) -> FileRule:
+    return FileRule(
+        kind=kind.value,
+        root=str(root),
+        pattern=pattern,
+        prefix=prefix,
+        if_missing=if_missing,
+        vital=vital,
+    )
