@@ -118,7 +118,7 @@ def _why_flaky(flakes: int, proofs: int, runs: int) -> str:
     seen = f"Failed by chance in {flakes:,} of {_count(runs, 'run')}"
     if not proofs:
         return f"{seen}, on unrelated commits with passes in between."
-    return f"{seen}; {_count(proofs, 'time')} it also passed on the same commit."
+    return f"{seen}; a pass on the same commit proves {proofs:,} of them."
 
 
 def _why_steady(case: Case, flakes: int, clean_runs: int) -> str:
