@@ -1,14 +1,16 @@
 """What a passing attempt also printed cannot be why this one failed."""
 
+import re
 import zlib
 from dataclasses import dataclass
 from typing import BinaryIO
 
 from orchestrator.parsers.failures.lines import Line, from_bytes
 from orchestrator.parsers.failures.scan import scan
-from orchestrator.parsers.failures.signature import normalise
 
 MAX_EARLIER = 100_000
+_SUCCESS = re.compile(r"\b(code|status|with):? 0\b")
+_NUMBER = re.compile(r"\b(?:0x)?[0-9a-f]{6,}\b|\d+")
 
 
 @dataclass(frozen=True)
@@ -34,4 +36,6 @@ def baseline_of(stream: BinaryIO) -> Baseline:
 
 
 def _fingerprint(line: Line) -> int:
-    return zlib.crc32(normalise(line.body).encode())
+    """Without folders and numbers, which differ from run to run; but exit code 0 is not 1."""
+    words = " ".join(word.rpartition("/")[2] for word in line.body.split())
+    return zlib.crc32(_NUMBER.sub("0", _SUCCESS.sub(r"\1 zero", words)).encode())

@@ -11,6 +11,7 @@ from orchestrator.parsers.failures.tracebacks import Raised, dumped_stack
 
 # The earliest line that comes this close to the best is the cause; the later ones follow from it.
 NEAR_BEST = 0.8
+HINT = 3.0
 CONTEXT = 12
 _GENERAL = ("exception", "assertion", "unknown")
 _HEADING = re.compile(r"[\w.]+:?$|.*:$|C\+\+ Traceback|Not equal to tolerance$|.*\bFailure$")
@@ -38,8 +39,12 @@ def first_cause(scored: Scored, book: RuleBook) -> Cause | None:
     best = max(scored.scores, default=0)
     if not best:
         return None
-    index = next(at for at, score in enumerate(scored.scores) if score >= best * NEAR_BEST)
+    # Mere hints are everywhere in a log, so being early does not count for them.
+    enough = best * NEAR_BEST if best > HINT else best
+    index = next(at for at, score in enumerate(scored.scores) if score >= enough)
     for raised in scored.exceptions:
+        if "test" in scored.roles[index] and 0 < raised.start - index <= 2:
+            index = raised.message[0]  # The line only names the test; its traceback follows.
         if index == raised.message[0] or (raised.reported and index in raised.message):
             cause = cause_in_chain(_chain_end(raised, scored.exceptions), scored.lines, book)
             if index == raised.message[0] or cause.category not in _GENERAL:
@@ -61,6 +66,11 @@ def _plain_cause(scored: Scored, index: int, book: RuleBook, best: float) -> Cau
             if other and other.rule.weight >= 6 and (not finding or _is_specific(other, book)):
                 finding = other
                 break
+    if raised is None and finding and finding.rule.poisons:
+        # The runtime speaks first; the traceback that follows says where the program was.
+        raised = next(
+            (each for each in scored.exceptions if 0 < each.start - index < CONTEXT), None
+        )
     if index and _PLACE.match(above := lines[index - 1].body.strip()):
         index, text = index - 1, above  # gtest's reports give the place a line of its own.
     if text.endswith(":") or _PLACE.match(text):

@@ -20,9 +20,11 @@ UP = 0.7
 UP_FROM_END = 0.95
 INTO_NOISE = 0.4
 END = 0.6  # What the last words of the failing command are worth, against the best line.
-REPEAT = 0.8
-LATER = 0.97
-FLOOR = 0.15
+END_AT_LEAST = 3.5  # Where nothing is clearer than a hint, the last words come first.
+REPEAT = 0.8  # What is left of a line that was already shown.
+FLOOR = 0.15  # Lines worth less are left out, even if there is room.
+CERTAIN = 8.0
+FLOOR_BESIDE_CERTAIN = 0.35
 _NOISE = frozenset(
     {"harmless", "progress", "command", "exit", "step_passed", "teardown", "baseline"}
 )
@@ -37,7 +39,7 @@ def choose(scored: Scored, cause: Cause | None) -> list[int]:
     if cause.raised and cause.raised.message:
         chosen.update(dict.fromkeys(around_exception(cause.raised, MESSAGE_LINES, STACK_LINES)))
     worth = _worth(scored, cause)
-    floor = cause.score * FLOOR
+    floor = cause.score * (FLOOR_BESIDE_CERTAIN if cause.score > CERTAIN else FLOOR)
     for index in sorted(worth, key=lambda at: (-worth[at], at)):
         if len(chosen) >= MAX_LINES or worth[index] < floor:
             break
@@ -57,21 +59,20 @@ def _worth(scored: Scored, cause: Cause) -> dict[int, float]:
     worth: dict[int, float] = {}
     repeats: Counter[str] = Counter()
     anchors = heapq.nlargest(MAX_ANCHORS, range(len(scores)), key=lambda at: scores[at])
-    strong = 0
     for index in sorted(anchors):
-        if scores[index] < cause.score * FLOOR:
+        if scores[index] < cause.score * FLOOR or "teardown" in scored.roles[index]:
             continue
         key = lines[index].body.translate(_DIGITS)
-        value = scores[index] * REPEAT ** min(repeats[key], 2) * LATER ** min(strong, 10)
+        value = scores[index] * REPEAT ** min(repeats[key], 2)
         repeats[key] += 1
-        strong += scores[index] >= cause.score * 0.8
-        _spread(scored, worth, index, cause.score if index == cause.index else value, UP)
+        _spread(scored, worth, index, value, UP)
     _spread(scored, worth, cause.index, cause.score, UP)
     last = scored.end - 1
     while last > 0 and not lines[last].body:
         last -= 1
-    if last >= 0 and not scored.roles[last] & _NOISE:
-        _spread(scored, worth, last, cause.score * END, UP_FROM_END)
+    if last >= 0 and cause.score <= CERTAIN and not scored.roles[last] & _NOISE:
+        value = max(cause.score * END, min(cause.score, END_AT_LEAST))
+        _spread(scored, worth, last, value, UP_FROM_END)
     return worth
 
 
@@ -89,7 +90,7 @@ def _spread(scored: Scored, worth: dict[int, float], anchor: int, start: float, 
                     value *= INTO_NOISE
                 elif step < 0:
                     value *= up
-                elif "frame" in roles or line.marked or line.body[:1] in (" ", "\t"):
+                elif "frame" in roles or line.marked or line.body[:1] in ("", " ", "\t"):
                     value *= DOWN_INTO_DETAIL
                 else:
                     value *= DOWN

@@ -29,7 +29,7 @@ CATEGORIES = (
 PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
 MAX_CAPTURE = 120
 # RE2 cannot hang, but a large pattern over a gigabyte can take many minutes.
-PROJECT_SECONDS = 20.0
+PROJECT_SECONDS = 10.0
 
 
 @dataclass(frozen=True)

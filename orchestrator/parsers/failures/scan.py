@@ -4,56 +4,23 @@ import heapq
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import BinaryIO
 
 from orchestrator.parsers.failures.lines import MAX_RAW, clip
-from orchestrator.parsers.failures.patterns import Pattern, compile_pattern
+from orchestrator.parsers.failures.sieves import Search, sieves
 
 BLOCK = 128 << 10
-TAIL_BYTES = 3 << 20
+TAIL_BYTES = 2 << 20
 TAIL_LINES = 40_000
 BYTES_BEFORE, BYTES_AFTER = 8 << 10, 4 << 10
 LINES_BEFORE, LINES_AFTER = 100, 40
 STRONGEST, LATEST = 100, 50
 MAX_SEEN = 200_000
 # Python looks at this many lines for each sieve in a block, so noise cannot slow the pass.
-LOOKS_PER_BLOCK = 6
-MAX_SAVED_LOOKS = 20_000
+LOOKS_PER_BLOCK = 4
+MAX_SAVED_LOOKS = 5_000
 
-_GRAVE = (
-    r"(?i:out of memory|illegal (?:memory|instruction|address)|segmentation fault|no space left"
-    r"|device-side assert|already in use|core dumped|undefined (?:symbol|reference)|fatal error"
-    r"|watchdog caught|exception in kernel|uncorrectable|not compiled with)"
-    r"|CUDA error|NCCL error|Traceback \(most"
-)
-_PLAIN = r"[a-z](?:Error|Exception):|error:|FAILED|FAIL:|panic|Killed|\nE   "
-_BROAD = (
-    r"(?i:error|fail|exception|fatal|abort|kill|timed? ?out|assert|cannot|can't|could ?n.t"
-    r"|unable|denied|refused|not (?:found|support|implemented|close|equal)|no such|no match"
-    r"|unsupported|mismatch|exceed|\bnan\b|xid|sig(?:segv|bus|ill|fpe)|warn|reformat|conflict|crash"
-    r"|no solution|not ok|insufficient|too (?:old|small)|unreachable|read-only|fallen off|were modified)"
-    r"|: [A-Z]{1,3}[0-9]{3,4} "
-)
-_CHINESE = "错误|失败|异常|超时|不足|无法|不支持|占用|溢出|找不到|未找到|已满|不一致"
-_WITHOUT_NUMBERS = b"0123456789"
-
-Search = Callable[[bytes, int], int | None]
-
-
-@cache
-def sieves() -> tuple[Pattern, ...]:
-    """Widest first. Where a block has too many hits for one, the next reads the rest."""
-    chinese = b"|".join(
-        b"".join(b"\\x%02x" % byte for byte in word.encode(encoding))
-        for word in _CHINESE.split("|")
-        for encoding in ("utf-8", "gbk")
-    )
-    return (
-        compile_pattern(f"{_GRAVE}|{_PLAIN}|{_BROAD}|".encode() + chinese),
-        compile_pattern(f"{_GRAVE}|{_PLAIN}".encode()),
-        compile_pattern(_GRAVE.encode()),
-    )
+_NUMBERS = b"0123456789abcdef"
 
 
 @dataclass(frozen=True, order=True)
@@ -72,16 +39,17 @@ def scan(
     """The lines worth a close look. `extra` finds more candidates than the built-in sieves."""
     tail: deque[_Stretch] = deque()
     size = count = 0
-    earlier = _Earlier(weigh, extra)
+    earlier: _Earlier | None = None  # Most logs fit in the tail, and need no sieves compiled.
     for block in _blocks(stream):
         tail.append(block)
         size, count = size + len(block.data), count + block.count
         while len(tail) > 2 and (size > TAIL_BYTES or count > TAIL_LINES):
             old = tail.popleft()
             size, count = size - len(old.data), count - old.count
+            earlier = earlier or _Earlier(weigh, extra)
             earlier.sift(old, tail[0].data)
     kept: dict[int, bytes] = {}
-    for stretch in (*earlier.stretches(), *tail):
+    for stretch in (*(earlier.stretches() if earlier else ()), *tail):
         kept.update(stretch.lines())
     return sorted(kept.items())
 
@@ -91,7 +59,7 @@ def _blocks(stream: BinaryIO) -> Iterator[_Stretch]:
     while data := stream.read(BLOCK):
         end = data.rfind(b"\n") + 1
         if end:
-            count = data.count(b"\n")
+            count = len(data) - len(data.replace(b"\n", b""))  # Twice as fast as `count`.
             yield _Stretch(first, rest + data[:end], count)
             first, rest = first + count, b""
         rest += data[end:]
@@ -106,7 +74,7 @@ class _Earlier:
 
     def __init__(self, weigh: Callable[[bytes], float], extra: Search | None) -> None:
         self._weigh = weigh
-        self._chains: list[Sequence[Search]] = [[_searcher(sieve) for sieve in sieves()]]
+        self._chains: list[Sequence[Search]] = [sieves()]
         if extra:
             self._chains.append([extra])
         self._looks = {search: MAX_SAVED_LOOKS for chain in self._chains for search in chain}
@@ -141,7 +109,7 @@ class _Earlier:
             hit = min(max(hit + (data[hit : hit + 1] == b"\n"), position), len(data) - 1)
             start, position = data.rfind(b"\n", 0, hit) + 1, data.index(b"\n", hit) + 1
             line = clip(data[start : position - 1])
-            key = hash(line.translate(None, _WITHOUT_NUMBERS))
+            key = hash(line.translate(None, _NUMBERS))
             if key in self._seen:
                 continue
             if len(self._seen) == MAX_SEEN:
@@ -170,11 +138,3 @@ class _Earlier:
         heapq.heappush(self._strongest, (weight, -number, stretch))
         if len(self._strongest) > STRONGEST:
             heapq.heappop(self._strongest)
-
-
-def _searcher(pattern: Pattern) -> Search:
-    def search(data: bytes, position: int) -> int | None:
-        match = pattern.search(data, position)
-        return match.start() if match else None
-
-    return search

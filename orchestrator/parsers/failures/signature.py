@@ -49,7 +49,7 @@ _STATUS = re.compile(
 )
 
 
-def normalise(text: str) -> str:
+def _normalise(text: str) -> str:
     for pattern, replacement in _VARYING:
         text = pattern.sub(replacement, text)
     return text.strip()
@@ -59,7 +59,7 @@ def signature_of(
     category: str, fault: str, frames: Sequence[Frame], statements: Sequence[str]
 ) -> str:
     """`statements` has the source line of each frame, or "" where the traceback gives none."""
-    what, where = " ".join([normalise(fault), *_STATUS.findall(fault)]), ""
+    what, where = " ".join([_normalise(fault), *_STATUS.findall(fault)]), ""
     if frames and category not in _PLACELESS and not _NATIVE_ORIGIN.search(fault):
         depth = _origin(frames) if category in _CHECKS else len(frames) - 1
         frame = frames[depth]

@@ -5,7 +5,7 @@ signals:
   - name: an exception with its message
     weight: 7
     patterns:
-      - '^(\[\w+\] +|Caused by: |Uncaught )?([\w$]+(\.|::))*[A-Z]\w*(Error|Exception|Failure)( \[\w+\])?(: |:?$)'
+      - '^(\[\w+\] +|Caused by: |Uncaught )?([\w$]+(\.|::))*([A-Z]\w*)?(Error|Exception|Failure)( \[\w+\])?(: |:?$)'
       - '^Exception in thread "|^panic: |\bpanicked at\b|^Unhandled (exception|rejection)|^what\(\): '
     must_match: ['java.lang.IllegalStateException: closed', 'panic: nil map']
     must_not_match: ['class ParseError(Exception):']
@@ -27,7 +27,7 @@ signals:
       - '\*\*\* ?(FAILED|Failed)|<<< (FAILURE|ERROR)|^\[ *(FAILED|FAIL|Fail) *\]|\S > .* FAILED$'
       - '^● .|^---- \S+ stdout ----|^#\s+Failed test|^(Failures|FAILURES|failures|Failed tests):'
       - '^\d+ failing$|^There (was|were) \d+ (failure|error)s?:|^\d+\) (Failure|Error|\S+::\w+)'
-      - '^(✗|✘|✖|×|✕|❌|⨯) '
+      - '^(✗|✘|✖|×|✕|⨯) |❌'
     must_match: ['--- FAIL: TestX (0.1s)', 'not ok 3 - adds']
     must_not_match: ['ok 3 - fails politely']
 
@@ -130,7 +130,7 @@ signals:
   - name: a stack frame
     role: frame
     patterns:
-      - '^(\[\w+\] +)?at \S+.*[:(]|^File "|^frame #\d+|^#\d+ +(0x|/)|^from \S+:\d+|^\S+:\d+:in |^\d+ {2,}\S+::|^\S+\.py:\d+:( in \S+| \w+)?$'
+      - '^(\[\w+\] +)?at \S+.*[:(]|^File "|^frame #\d+|^#\d+ +(0x|/)|^from \S+:\d+|^\S+:\d+: ?in |^\d+ {2,}\S+::|^\S+\.py:\d+:( in \S+| \w+)?$'
       - '^\[(TimeInfo|SignalInfo): .*\*\*\*\]$|^(raise|except|def|class|throw) '
     must_match: ['at org.x.Y.fail(Y.java:88)']
     must_not_match: ['at least one test failed']
@@ -138,7 +138,7 @@ signals:
   - name: an echoed command
     role: command
     patterns:
-      - '^(\$|\++) [\w./\[]|^##\[(group|endgroup|command)\]|^\[command\]|^travis_(fold|time):\S+$'
+      - '^(\$|\++) ([a-z./\[]|\w+=)|^##\[(group|endgroup|command)\]|^\[command\]|^travis_(fold|time):\S+$'
     must_match: ['+ grep error out.log']
     must_not_match: ['$HOME is not set']
 

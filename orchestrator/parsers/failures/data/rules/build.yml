@@ -6,6 +6,13 @@ rules:
     suggestion_zh: 编译器找不到 `{header}`。若它来自子模块，请运行 `git submodule update --init --recursive`；否则请安装对应的开发包或添加头文件路径。
     must_match: ['plan.h:9:10: fatal error: cudnn_frontend.h: No such file or directory']
     must_not_match: ['tar: out: No such file or directory']
+  - id: unknown-architecture
+    category: build
+    pattern: 'Unsupported gpu architecture .(?P<architecture>\w+)'
+    suggestion: This CUDA toolkit does not know `{architecture}`. Use one that does, or drop it from `TORCH_CUDA_ARCH_LIST` or `CMAKE_CUDA_ARCHITECTURES`.
+    suggestion_zh: 当前 CUDA 工具链不支持 `{architecture}`。请换用支持它的版本，或将其从 `TORCH_CUDA_ARCH_LIST` 或 `CMAKE_CUDA_ARCHITECTURES` 中移除。
+    must_match: ["nvcc fatal   : Unsupported gpu architecture 'compute_90'"]
+    must_not_match: ['-gencode arch=compute_90,code=sm_90']
   - id: link-failed
     category: build
     pattern: 'undefined reference to|multiple definition of|\bld(\.\w+)?: (error|cannot find)|Undefined symbols for architecture|error LNK\d+|relocation truncated|未定义的引用'
@@ -31,7 +38,7 @@ rules:
     must_not_match: ['CMake Warning at CMakeLists.txt:12']
   - id: build-failed
     category: build
-    pattern: '^\S*make(\[\d+\])?: \*\*\*|ninja: build stopped|Failed (building wheel|to build)|Could not build wheels|Error (compiling objects|building extension|when running CMake)|metadata-generation-failed|(?i:compilation (failed|error|failure)|could not compile)|(编译|构建)失败'
+    pattern: '^\S*make(\[\d+\])?: \*\*\*|ninja: build stopped|Failed (building wheel|to build)|Could not build wheels|Error (compiling objects|building extension|when running CMake)|metadata-generation-failed|command .\S*(gcc|g\+\+|c\+\+|clang|nvcc|cmake). failed|(?i:compilation (failed|error|failure)|could not compile)|(编译|构建)失败'
     weight: 4
     must_match: ['ninja: build stopped: subcommand failed.']
     must_not_match: ['Successfully built wheel']

@@ -28,7 +28,7 @@ rules:
     must_not_match: ['2 GPUs detected']
   - id: rendezvous
     category: collective
-    pattern: 'DistStoreError|Rendezvous(Timeout|Connection)Error|(?i:Timed out initializing process group|waiting for clients|client socket has timed out|TCPStore.{0,60}time(d )?out|store->get)'
+    pattern: 'DistStoreError|Rendezvous(Timeout|Connection)Error|(?i:Timed out initializing process group|waiting for clients|client socket has timed out|TCPStore.{0,60}time(d )?out|store->get)|Error: Socket Timeout|connectFullMesh failed'
     weight: 8
     suggestion: The ranks did not all meet. Check that each one started, and that `MASTER_ADDR`, `MASTER_PORT` and the world size agree.
     suggestion_zh: 部分 rank 未能会合。请确认每个 rank 都已启动，且 `MASTER_ADDR`、`MASTER_PORT` 和 world size 一致。

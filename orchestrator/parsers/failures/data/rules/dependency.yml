@@ -69,6 +69,14 @@ rules:
     suggestion_zh: 依赖要求无法同时满足。请放宽或修正消息中提到的版本约束。
     must_match: ['× No solution found when resolving dependencies:', 'ERROR: Cannot install a and b because these package versions have conflicting dependencies.']
     must_not_match: ['Resolved 12 packages in 3ms']
+  - id: wrong-version
+    category: dependency
+    pattern: '(?i)Error: .*(incompatible version|version (is )?too (old|new|low)|[a-z][<>=]=\d[\w.]* is required|requires [\w-]+ ?[<>=]= ?\d+\.\d|please (upgrade|pip install))'
+    weight: 7
+    suggestion: An installed package has a version that the code refuses. Install the one that the message asks for.
+    suggestion_zh: 已安装的包版本不符合代码要求。请安装消息中要求的版本。
+    must_match: ['AssertionError: flash-attn>=2.1 is required']
+    must_not_match: ['ValueError: n>=2 is expected']
   - id: missing-command
     category: dependency
     pattern: '(?P<command>[\w.+-]+): (command not found|未找到命令)'

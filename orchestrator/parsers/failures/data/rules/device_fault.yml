@@ -45,7 +45,7 @@ rules:
     must_not_match: ['xpu_wait took 3 ms']
   - id: card-unavailable
     category: device_fault
-    pattern: '(?i)devices?(\(s\))? (is/are|is|are) busy or unavailable|no CUDA-capable device|No CUDA GPUs are available|CUDA (unknown error|driver initialization failed)|Failed to initialize NVML: Unknown|couldn.t communicate with the NVIDIA driver|Error 802: system not yet|(cannot|failed to) open.{0,20}/dev/(xpu|nvidia|iluvatar)|ixsmi.{0,40}(failed|no devices)'
+    pattern: '(?i)devices?(\(s\))? (is/are|is|are) busy or unavailable|no CUDA-capable device|No CUDA GPUs are available|CUDA (unknown error|driver initialization failed)|Failed to initialize NVML: Unknown|couldn.t communicate with the NVIDIA driver|Error 802: system not yet|(cannot|failed to) open.{0,20}/dev/(xpu|nvidia|iluvatar)|nvidia-container-cli: .*(nvml|device|driver) error|ixsmi.{0,40}(failed|no devices)'
     suggestion: The process could not open the card. Check the node's driver and that the container is given the devices, or re-run on another node.
     suggestion_zh: 进程无法打开加速卡。请检查节点驱动以及容器是否挂载了设备，或换节点重跑。
     must_match: ['RuntimeError: CUDA error: CUDA-capable device(s) is/are busy or unavailable']

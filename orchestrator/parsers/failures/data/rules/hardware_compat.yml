@@ -36,21 +36,21 @@ rules:
     must_not_match: ['torch.cuda.is_available() is True']
   - id: other-vendors-build
     category: hardware_compat
-    pattern: '(?i)not compiled with (?P<device>CUDA|GPU|XPU|NPU|ROCM|NCCL|BKCL|CustomDevice)|Cannot use (XPU|NPU)\w* because|(nvidia|xpu)-smi.?: (command )?not found|No such file or directory: .(nvidia|xpu)-smi|NVML Shared Library Not Found|NVMLError_LibraryNotFound|doesn.t have NCCL built in'
+    pattern: '(?i)not compiled with (?P<device>CUDA|GPU|XPU|NPU|ROCM|NCCL|BKCL|CustomDevice)|Cannot use (XPU|NPU)\w* because|(nvidia|xpu)-smi.?: (command )?not found|No such file or directory: .(nvidia|xpu)-smi|NVML Shared Library Not Found|NVMLError_LibraryNotFound|doesn.t have NCCL built in|Expected a cuda device|only (supported|available|works|runs) on (NVIDIA|CUDA)|libpaddle. has no attribute .\w*CUDA'
     suggestion: The code needs one vendor's build or tools, which this pool lacks. Choose by device type, or run it only on that vendor's pool.
     suggestion_zh: 代码依赖特定厂商的版本或工具，而该资源池没有。请按设备类型分支，或只在对应资源池上运行。
     must_match: ['ValueError: PaddlePaddle is not compiled with XPU', "FileNotFoundError: [Errno 2] No such file or directory: 'nvidia-smi'"]
     must_not_match: ['+ nvidia-smi']
   - id: wrong-architecture
     category: hardware_compat
-    pattern: '(?i)no kernel image is available|cudaErrorNoKernelImage|invalid device function|sm_\d+ is not compatible|Unsupported gpu architecture|CUBLAS_STATUS_ARCH_MISMATCH|requires \.target sm_|unsupported toolchain|Mismatched GPU Architecture'
+    pattern: '(?i)no kernel image is available|cudaErrorNoKernelImage|invalid device function|sm_\d+ is not compatible|CUBLAS_STATUS_ARCH_MISMATCH|requires \.target sm_|unsupported toolchain|Mismatched GPU Architecture'
     suggestion: The kernels and the card's architecture do not match. Build for this card (`TORCH_CUDA_ARCH_LIST` or `CMAKE_CUDA_ARCHITECTURES`) with a toolkit that knows it.
     suggestion_zh: 内核与该卡的架构不匹配。请用支持该卡的工具链重新编译（设置 `TORCH_CUDA_ARCH_LIST` 或 `CMAKE_CUDA_ARCHITECTURES`）。
     must_match: ['RuntimeError: CUDA error: no kernel image is available for execution on the device']
     must_not_match: ['-gencode arch=compute_80,code=sm_80']
   - id: needs-newer-card
     category: hardware_compat
-    pattern: '(?i)(require|only support|at least|minimum|must).{0,60}(compute capability|\bsm_?\d{2,3}\b|Ampere|Hopper|Blackwell)|compute capability.{0,40}(required|not supported)|(bf16|bfloat16|fp8\w*|float64) is (not|only) supported|(device|GPU|XPU|architecture) does not support|not supported (on|in|by|for) (this |the )?(current )?(GPU|XPU|NPU|device|architecture|hardware|platform|iluvatar|corex)|(设备|硬件|芯片|XPU|GPU|天数|昆仑芯) ?(暂|尚)?不支持'
+    pattern: '(?i)(require|only support|at least|minimum|must).{0,60}(compute capability|\bsm_?\d{2,3}\b|Ampere|Hopper|Blackwell)|compute capability.{0,40}(required|not supported)|(bf16|bfloat16|fp8\w*|float64) is (not|only) supported|(device|GPU|XPU|architecture) does not support|not supported (on|in|by|for) (this |the )?(current )?(GPU|XPU|NPU|device|architecture|hardware|platform|iluvatar|corex)|out of resource: .*Hardware limit|(设备|硬件|芯片|XPU|GPU|天数|昆仑芯) ?(暂|尚)?不支持'
     suggestion: This card lacks a feature that the code needs. Check the device's capability and fall back, or skip the test on this pool.
     suggestion_zh: 该卡不具备代码所需的特性。请先检查设备能力并回退，或在该资源池跳过此测试。
     must_match: ['AssertionError: Device compute capability 8.9 or higher required for FP8 execution.', 'RuntimeError: FlashAttention only supports Ampere GPUs or newer.', 'RuntimeError: 当前设备不支持 bfloat16']

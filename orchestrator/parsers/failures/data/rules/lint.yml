@@ -9,7 +9,7 @@ rules:
     must_not_match: ['a/b.py:12: note: By default the bodies are not checked']
   - id: style-check
     category: lint
-    pattern: '^\S+\.pyi?:\d+:(\d+:)? \[?[A-Z]{1,4}\d{3,4}\b|^[A-Z]{1,4}\d{3,4} (\[\*\] )?[A-Z`][a-z`]|^\d+:\d+ +error .*  [\w@/-]+$|\[(whitespace|readability|build|runtime|legal)/\w+\] \[\d\]|\^-* SC\d{4}'
+    pattern: '^\S+\.pyi?:\d+:(\d+:)? \[?[A-Z]{1,4}\d{3,4}\b|^[A-Z]{1,4}\d{3,4} (\[\*\] )?[A-Z`][a-z`]|^\d+:\d+ +error .*  [\w@/-]+$|\[(whitespace|readability|build|runtime|legal)/\w+\] \[\d\]|\^-* SC\d{4}|^\S+:\d+: \w+ ==> \w|^error: `\w+` should be `'
     weight: 8
     suggestion: The linter rejects this line. Fix it, and run the linter locally; a re-run will not help.
     suggestion_zh: 代码检查未通过。请修正该行并在本地运行检查；重跑无济于事。

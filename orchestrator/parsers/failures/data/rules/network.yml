@@ -9,12 +9,12 @@ rules:
     must_not_match: ['listening on 127.0.0.1']
   - id: name-lookup
     category: network
-    pattern: '(?i)Temporary failure (in name resolution|resolving)|Name or service not known|Could ?n.t resolve (host|proxy)|NameResolutionError|no such host|\bEAI_AGAIN\b|ENOTFOUND|UnknownHostException|Network is unreachable|No route to host|(域名|主机名?)解析.{0,4}失败|无法解析(主机|域名)|网络不可达'
+    pattern: '(?i)Temporary failure (in name resolution|resolving)|Name or service not known|Could ?n.t resolve (host|proxy)|NameResolutionError|no such host|\bEAI_AGAIN\b|(?-i:ENOTFOUND)|UnknownHostException|Network is unreachable|No route to host|(域名|主机名?)解析.{0,4}失败|无法解析(主机|域名)|网络不可达'
     weight: 8
     suggestion: The node cannot reach that host. Use a mirror inside the lab or set the proxy, or put the files in the image.
     suggestion_zh: 节点无法访问该主机。请使用实验室内的镜像源或设置代理，或把文件预置到镜像中。
     must_match: ['socket.gaierror: [Errno -3] Temporary failure in name resolution']
-    must_not_match: ['Resolving host... done']
+    must_not_match: ['Resolving host... done', 'FileNotFoundError: a.txt']
   - id: certificate
     category: network
     pattern: '(?i)CERTIFICATE_VERIFY_FAILED|SSL certificate problem|\bSSL\w*Error\b|x509: certificate|TLS handshake|gnutls_handshake|Received fatal alert'
@@ -25,7 +25,8 @@ rules:
     must_not_match: ['SSL connection using TLSv1.3']
   - id: transfer-failed
     category: network
-    pattern: '(?i)\b(5\d\d Server|429 Client) Error|HTTP (Error|status( code)?:?) (5\d\d|429)|(returned error:|ERROR) (5\d\d|429)\b|Bad Gateway|Gateway Time-?out|Service Unavailable|Too Many Requests|toomanyrequests|\b(Read|Connect)Timeout|Read timed out|Connect(ion)? time(d )?out|Max retries exceeded|ProxyError|IncompleteRead|ChunkedEncodingError|RemoteDisconnected|\bURLError|\bConnect(ion)?Error\b|ETIMEDOUT|ECONNRESET|i/o timeout|RPC failed|early EOF|fatal: unable to access|^curl: \((6|7|18|28|35|52|56)\)|couldn.t connect to|Failed to (download|fetch)|Could not transfer artifact|(下载|网络|连接)\S{0,8}(失败|超时|异常|中断)'
+    pattern: '(?i)\b(5\d\d Server|429 Client) Error|HTTP (Error|status( code)?:?) (5\d\d|429)|(returned error:|ERROR) (5\d\d|429)\b|Bad Gateway|Gateway Time-?out|Service Unavailable|Too Many Requests|toomanyrequests|(?-i:(Read|Connect)Timeout)|Read timed out|Connect(ion)? time(d )?out|Max retries exceeded|ProxyError|IncompleteRead|ChunkedEncodingError|RemoteDisconnected|\bURLError|\bConnect(ion)?Error\b|(?-i:ETIMEDOUT|ECONNRESET)|read operation timed out|Client\.Timeout exceeded|HTTP Error 40[37]|Download\w* from \S+ failed|i/o timeout|RPC failed|early EOF|fatal: unable to access|^curl: \((6|7|18|28|35|52|56)\)|couldn.t connect to|Failed to (download|fetch)|Could not transfer artifact|(下载|网络|连接)\S{0,8}(失败|超时|异常|中断)'
+    unless: '(?i)timeout ?= ?[\d.]+$'
     weight: 7
     suggestion: A transfer failed. A re-run may pass; if it keeps happening, cache the files in the lab or use a mirror.
     suggestion_zh: 网络传输失败。重跑可能通过；若反复出现，请在实验室内缓存文件或使用镜像源。

@@ -17,14 +17,14 @@ rules:
     must_not_match: ['Aborted 0 transactions']
   - id: time-limit
     category: timeout
-    pattern: '\*\*\*Timeout|Failed: Timeout|^\++ Timeout \++$|^Timeout \(\d+:\d\d:\d\d\)!|TimeoutExpired|(?i:exceeded the maximum (execution )?time|has timed out after|No output has been received|time limit (exceeded|reached)|DUE TO TIME LIMIT|test timed out)|(执行|运行|任务|测试|用例)超时'
+    pattern: '\*\*\*Timeout|Failed: Timeout|^\++ Timeout \++$|^Timeout \(\d+:\d\d:\d\d\)!|TimeoutExpired|(?i:exceeded the maximum (execution )?time|has timed out after|No output has been received|time limit (exceeded|reached)|DUE TO TIME LIMIT|test timed out|execution took longer than|^timeout: sending signal)|(执行|运行|任务|测试|用例)超时'
     suggestion: It ran past its time limit. If the output stops early, look for a hang at that point; if it was still working, raise the limit or split it into `shards`.
     suggestion_zh: 运行超过了时限。若输出很早就停止，请排查该处是否卡死；若仍在正常运行，请放宽时限或用 `shards` 拆分。
     must_match: ['7/22 Test # 7: test_pipeline ....***Timeout 120.04 sec', 'Failed: Timeout >300.0s']
     must_not_match: ['timeout: 900.0s']
   - id: wait-timed-out
     category: timeout
-    pattern: 'Timeout(Error|Exception)\b|(?i:timed out (after|waiting)|deadline.exceeded|timeout of \d+ ?m?s exceeded|did not (start|finish|become ready) (with)?in|exit(ed)? (with )?(code|status):? 124\b)|\(Timeout\)$|(等待|启动)\S{0,12}超时'
+    pattern: 'Timeout(Error|Exception)(:|$)|(?i:timed out (after|waiting)|deadline.exceeded|timeout of \d+ ?m?s exceeded|(did not|failed to) (start|finish|become ready).{0,30} (within|in time|in \d)|exit(ed)? (with )?(code|status):? 124\b)|\(Timeout\)$|(等待|启动)\S{0,12}超时'
     weight: 6.5
     suggestion: Something did not answer in time. Check whether it died or hung before raising the limit.
     suggestion_zh: 等待超时。请先确认对方是否已退出或卡死，再考虑放宽时限。

@@ -32,7 +32,7 @@ rules:
     must_not_match: ['"OOMKilled": false']
   - id: device-memory
     category: out_of_memory
-    pattern: '(?i)\bout of (device )?memory\b|OutOfMemoryError|ResourceExhausted|RESOURCE_EXHAUSTED|CUDA_ERROR_OUT_OF_MEMORY|cudaErrorMemoryAllocation|_STATUS_ALLOC_FAILED|XPUERR_NOMEM|NO_ENOUGH_WORKSPACE|xpu_?malloc.{0,30}fail|No available memory for the cache|Free memory on device .* less than|larger than the (maximum number of tokens that can be stored in|available) KV cache|(显存|内存)(不足|溢出|耗尽)'
+    pattern: '(?i)\bout of (device )?memory\b|OutOfMemoryError|ResourceExhausted|RESOURCE_EXHAUSTED|CUDA_ERROR_OUT_OF_MEMORY|cudaErrorMemoryAllocation|_STATUS_ALLOC_FAILED|XPUERR_NOMEM|NO_ENOUGH_WORKSPACE|xpu_?malloc.{0,30}fail|(failed|unable) to allocate [\d.]+ ?(bytes|[MG]i?B)|No available memory for the cache|Free memory on device .* less than|larger than the (maximum number of tokens that can be stored in|available) KV cache|(显存|内存)(不足|溢出|耗尽)'
     suggestion: The card ran out of memory. Lower the batch size or sequence length, or turn on recomputation. If the job used to fit, look for another process on the card.
     suggestion_zh: 显存不足。请减小批大小或序列长度，或开启重计算。如果以前能跑通，请检查卡上是否有其他进程。
     must_match: ['torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB', 'Out of memory error on XPU 0. Cannot allocate 2GB', '显存不足']
@@ -47,7 +47,7 @@ rules:
     must_not_match: ['Killed 3 stale workers']
   - id: port-in-use
     category: port_conflict
-    pattern: '(?i)address already in use|EADDRINUSE|port is already allocated|\bport\b.{0,40}(already (in use|used|occupied|bound)|is (in use|occupied))|端口.{0,30}(占用|冲突)|地址已(在|被)使用'
+    pattern: '(?i)address (already )?in use|EADDRINUSE|port is already allocated|\bport\b.{0,40}(already (in use|used|occupied|bound)|is (in use|occupied))|端口.{0,30}(占用|冲突)|地址已(在|被)使用'
     suggestion: Another process holds the port. Use `$TESTYARD_PORT`, which is this job's own, instead of a fixed number.
     suggestion_zh: 端口已被其他进程占用。请使用本任务专属的 `$TESTYARD_PORT`，不要写死端口号。
     must_match: ['OSError: [Errno 98] Address already in use', '端口 8188 已被占用']

@@ -2,7 +2,7 @@
 rules:
   - id: not-a-number
     category: numerical
-    pattern: '(?i)\b(loss|grad\w*( norm)?|output|logits|tensor)\b.{0,30}\b(is|are|became|becomes|contains?|has) (either )?.?(nan|inf)\b|\b(found|detected|there are|returned|got) (nan|inf)\b|\b(nan|inf)\b.{0,12}(detected|found|encountered)|non-finite|FloatingPointError|already at minimum|(出现|存在|为) ?(nan|inf)\b'
+    pattern: '(?i)\b(loss|grad\w*( norm)?|output|logits|tensor)\b.{0,30}\b(is|are|became|becomes|contains?|has) (either )?.?(nan|inf)\b|\b(found|detected|there are|returned|got|result) (nan|inf)\b|\b(nan|inf)\b.{0,12}(detected|found|encountered)|non-finite|FloatingPointError|already at minimum|(出现|存在|为) ?(nan|inf)\b'
     unless: '(?i)\bno nan|skipping|found_inf'
     weight: 7
     suggestion: A NaN or infinity appeared. Find the first operator that makes one (`FLAGS_check_nan_inf=1` in Paddle, `torch.autograd.set_detect_anomaly(True)` in PyTorch), and try higher precision.
