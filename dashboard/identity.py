@@ -2,12 +2,14 @@
 
 from typing import Any, TypeVar
 
+from django.conf import settings
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
 from orchestrator.access import Actor
+from orchestrator.domain.text import storable
 from orchestrator.errors import NotFoundError, UnauthorizedError
-from orchestrator.models import Attempt, Project, Run, User
+from orchestrator.models import Attempt, Pool, Project, Run, Scope, User
 from orchestrator.queries.runs import visible_attempts, visible_runs
 from orchestrator.services import accounts
 
@@ -55,6 +57,24 @@ def find_run(request: HttpRequest, run_id: int) -> Run:
 def find_attempt(request: HttpRequest, attempt_id: int) -> Attempt:
     attempts = visible_attempts(actor_of(request))
     return find(request, attempts, f"attempt {attempt_id}", pk=attempt_id)
+
+
+def find_pool(request: HttpRequest, name: str) -> Pool:
+    return find(request, Pool.objects.all(), f"pool '{name[:80]}'", name=storable(name))
+
+
+def find_in_project(request: HttpRequest, model: type[Row], pk: int, to: str = "") -> Row:
+    """A row that belongs to a project. `to` names a change, which needs the right to run."""
+    actor = actor_of(request)
+    rows = model._default_manager.filter(project__in=actor.projects()).select_related("project")
+    row = find(request, rows, f"{model._meta.verbose_name} {pk}", pk=pk)
+    if to:
+        actor.require(Scope.RUN, row.project, to=to)  # type: ignore[attr-defined]
+    return row
+
+
+def site_address(request: HttpRequest) -> str:
+    return str(settings.PUBLIC_URL) or request.build_absolute_uri("/").rstrip("/")
 
 
 def logged_in_user(request: HttpRequest) -> User:

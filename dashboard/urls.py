@@ -4,7 +4,19 @@ from django.urls import path
 from dashboard import health
 from dashboard.agent_api.routes import api as agent_api
 from dashboard.api.root import api
-from dashboard.pages import accounts, attempts, home, lab, logs, projects, runs, tokens
+from dashboard.pages import (
+    accounts,
+    attempts,
+    failures,
+    home,
+    lab,
+    logs,
+    projects,
+    runs,
+    tests,
+    tokens,
+    upkeep,
+)
 from workers.protocol.messages import API_PREFIX
 
 handler400 = "dashboard.middleware.bad_request"
@@ -22,6 +34,7 @@ urlpatterns = [
     path("settings/password", accounts.password, name="password"),
     path("settings/users", accounts.users, name="users"),
     path("settings/users/<int:user_id>", accounts.change_user, name="change_user"),
+    path("settings/audit", upkeep.audit, name="audit"),
     path("settings/tokens", tokens.tokens, name="tokens"),
     path("settings/tokens/<int:token_id>/revoke", tokens.revoke, name="revoke_token"),
     path("new-project", projects.new_project, name="new_project"),
@@ -29,6 +42,24 @@ urlpatterns = [
     path("projects/<str:slug>/runs", projects.start_run, name="start_run"),
     path("projects/<str:slug>/settings", projects.settings, name="project_settings"),
     path("projects/<str:slug>/secrets", projects.change_secret, name="change_secret"),
+    path("projects/<str:slug>/failures", failures.groups, name="groups"),
+    path("failures/<int:group_id>", failures.group, name="group"),
+    path("failures/<int:group_id>/change", failures.change_group, name="change_group"),
+    path("projects/<str:slug>/tests", tests.search, name="tests"),
+    path("projects/<str:slug>/flaky", tests.flaky, name="flaky"),
+    path("projects/<str:slug>/quarantine", tests.quarantines, name="quarantines"),
+    path("projects/<str:slug>/try-ignored", tests.try_ignored, name="try_ignored"),
+    path("tests/<int:test_id>", tests.test, name="test"),
+    path("tests/<int:test_id>/repeat", tests.repeat, name="repeat"),
+    path("tests/<int:test_id>/quarantine", tests.add_quarantine, name="add_quarantine"),
+    path("quarantines/<int:quarantine_id>/lift", tests.lift_quarantine, name="lift_quarantine"),
+    path("projects/<str:slug>/pins", upkeep.standing_orders, name="pins"),
+    path("projects/<str:slug>/pins/add", upkeep.add_pin, name="add_pin"),
+    path("pins/<int:pin_id>/change", upkeep.change_pin, name="change_pin"),
+    path("projects/<str:slug>/schedules/add", upkeep.add_schedule, name="add_schedule"),
+    path("schedules/<int:schedule_id>/remove", upkeep.remove_schedule, name="remove_schedule"),
+    path("runs/<int:run_id>/tests", tests.matrix, name="matrix"),
+    path("runs/<int:run_id>/experiment", failures.experiment, name="experiment"),
     path("runs/<int:run_id>", runs.run, name="run"),
     path("runs/<int:run_id>/rerun", runs.rerun, name="rerun"),
     path("runs/<int:run_id>/cancel", runs.cancel, name="cancel"),

@@ -10,7 +10,6 @@ from redis import RedisError
 
 SERVER_QUEUE = "server"
 CONCLUDE_TASK = "orchestrator.conclude"
-SEAL_LOGS_TASK = "orchestrator.seal_logs"
 
 # A frozen Redis would otherwise block a request for over 30 seconds.
 REDIS_TIMEOUT_SECONDS = 0.5

@@ -8,7 +8,17 @@ from typing import Annotated
 
 import typer
 
-from testyard.commands import agent, inspect_config, inspect_report, runs, serve, up
+from testyard.commands import (
+    agent,
+    inspect_config,
+    inspect_coverage,
+    inspect_history,
+    inspect_log,
+    inspect_report,
+    runs,
+    serve,
+    up,
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -39,12 +49,15 @@ app.command(
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
 )(serve.manage)
 
-for command in (runs.run, runs.rerun, runs.cancel, runs.status, runs.logs):
-    app.command(rich_help_panel="Client (set TESTYARD_URL and TESTYARD_TOKEN)")(command)
+for request in (runs.run, runs.rerun, runs.cancel, runs.status, runs.logs):
+    app.command(rich_help_panel="Client (set TESTYARD_URL and TESTYARD_TOKEN)")(request)
 
 inspect = typer.Typer(help="Read files with no server.", no_args_is_help=True)
 inspect.command("config")(inspect_config.inspect_config)
 inspect.command("report")(inspect_report.inspect_report)
+inspect.command("coverage")(inspect_coverage.inspect_coverage)
+inspect.command("log")(inspect_log.inspect_log)
+inspect.command("history")(inspect_history.inspect_history)
 app.add_typer(inspect, name="inspect", rich_help_panel="Files")
 
 

@@ -12,10 +12,17 @@ def _setting(name: str, default: str = "") -> str:
     return os.environ.get(f"TESTYARD_{name}") or default
 
 
+def _verifying(url: str) -> str:
+    """Celery takes any certificate unless the address tells it not to."""
+    if not url.startswith("rediss://") or "ssl_cert_reqs=" in url:
+        return url
+    return f"{url}{'&' if '?' in url else '?'}ssl_cert_reqs=required"
+
+
 DATA_DIR = Path(_setting("DATA_DIR", "/var/lib/testyard/data"))
 PUBLIC_URL = _setting("PUBLIC_URL").rstrip("/")
-REDIS_URL = _setting("REDIS_URL")
-AGENT_REDIS_URL = _setting("AGENT_REDIS_URL", REDIS_URL)
+REDIS_URL = _verifying(_setting("REDIS_URL"))
+AGENT_REDIS_URL = _verifying(_setting("AGENT_REDIS_URL", REDIS_URL))
 HEARTBEAT_SECONDS = float(_setting("HEARTBEAT_SECONDS", "3"))
 # Long enough to ride out a node that swaps or a switch that reboots.
 LEASE_SECONDS = float(_setting("LEASE_SECONDS", "60"))

@@ -9,7 +9,7 @@ from ninja.pagination import paginate
 
 from dashboard.api.paging import Paged
 from dashboard.api.schemas import Body
-from dashboard.identity import actor_of, find
+from dashboard.identity import actor_of, find, find_pool
 from orchestrator.models import Attempt, Node, Pool, Scope
 from orchestrator.queries.lab import lab_nodes, node_status, queued_attempts
 from orchestrator.services import nodes
@@ -96,7 +96,7 @@ def list_pools(request: HttpRequest) -> QuerySet[Pool]:
 @router.patch("/pools/{name}", response=PoolOut)
 def change_pool(request: HttpRequest, name: str, body: PoolChange) -> Pool:
     actor_of(request).require(Scope.ADMIN, to="change a pool")
-    pool = find(request, Pool.objects.all(), f"pool '{name}'", name=name)
+    pool = find_pool(request, name)
     nodes.set_pool_labels(pool, body.labels)
     return pool
 
@@ -123,7 +123,9 @@ def drain(request: HttpRequest, name: str, body: DrainIn = DrainIn()) -> Node:  
 
 @router.post("/nodes/{name}/resume", response=NodeOut)
 def resume(request: HttpRequest, name: str, body: ResumeIn = ResumeIn()) -> Node:  # noqa: B008
-    nodes.resume(_node(request, name, Scope.ADMIN, "resume a node"), body.card)
+    nodes.resume(
+        _node(request, name, Scope.ADMIN, "resume a node"), body.card, actor_of(request).name
+    )
     return get_node(request, name)
 
 

@@ -8,7 +8,7 @@ from ninja.pagination import paginate
 from dashboard.api.paging import Paged
 from dashboard.api.schemas import Body
 from dashboard.identity import actor_of, find_project
-from orchestrator.models import Project, Scope, Secret
+from orchestrator.models import Language, Project, Scope, Secret
 from orchestrator.services import projects
 
 router = Router(tags=["projects"])
@@ -20,6 +20,9 @@ class ProjectIn(Body):
     default_branch: str = Field("", description="By default, the branch that HEAD names.")
     token: str = Field("", description="For a private HTTP repository: a token, or `user:token`.")
     public: bool = Field(False, description="Anyone may read it, with no login.")
+    language: Language = Field(Language.ENGLISH, description="Of its reports and comments.")
+    auto_experiments: bool = Field(False, description="Settle unknown verdicts unasked.")
+    auto_quarantine: bool = Field(False, description="Quarantine what has flaked three times.")
 
 
 class ProjectChange(Body):
@@ -27,6 +30,9 @@ class ProjectChange(Body):
     default_branch: str | None = None
     token: str | None = Field(None, description="Empty removes the stored one.")
     public: bool | None = None
+    language: Language | None = None
+    auto_experiments: bool | None = None
+    auto_quarantine: bool | None = None
 
 
 class ProjectOut(Schema):
@@ -35,6 +41,9 @@ class ProjectOut(Schema):
     repo: str
     default_branch: str
     public: bool
+    language: Language
+    auto_experiments: bool
+    auto_quarantine: bool
     created_at: datetime
 
 

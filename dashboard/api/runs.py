@@ -7,7 +7,7 @@ from ninja import Field, Header, Router, Schema, Status
 from ninja.pagination import paginate
 
 from dashboard.api.paging import Paged
-from dashboard.api.schemas import Body, RunOut
+from dashboard.api.schemas import Body, RunOut, loaded
 from dashboard.identity import actor_of, find_project, find_run
 from orchestrator.domain.lifecycle import Outcome, State
 from orchestrator.domain.rerun import RerunScope
@@ -15,7 +15,8 @@ from orchestrator.errors import InvalidError
 from orchestrator.models import Event, Run, Scope
 from orchestrator.queries.runs import visible_runs, with_jobs
 from orchestrator.services import cancellation, reruns
-from orchestrator.services.submission import RunRequest, submit_run
+from orchestrator.services.planning import RunRequest
+from orchestrator.services.submission import submit_run
 
 router = Router(tags=["runs"])
 
@@ -39,11 +40,16 @@ class RerunIn(Body):
 
 
 class RerunOut(RunOut):
-    notes: list[str] = Field(description="Where a whole job runs though only tests were asked for.")
+    notes: list[str] = Field(description="Where a whole job has to run, or is unlikely to pass.")
+    unlikely_to_help: bool
 
     @staticmethod
     def resolve_notes(run: Run, context: dict[str, Any]) -> Any:
-        return context["request"].META["testyard.notes"]
+        return context["request"].META["testyard.rerun"].notes
+
+    @staticmethod
+    def resolve_unlikely_to_help(run: Run, context: dict[str, Any]) -> Any:
+        return context["request"].META["testyard.rerun"].unlikely_to_help
 
 
 class CancelIn(Body):
@@ -56,10 +62,6 @@ class EventOut(Schema):
     text: str
     actor: str
     attempt_id: int | None
-
-
-def _with_jobs(run: Run) -> Run:
-    return with_jobs(Run.objects.select_related("project")).get(pk=run.pk)
 
 
 @router.post("/runs", response={201: RunOut, 200: RunOut})
@@ -77,7 +79,7 @@ def start_run(
         raise InvalidError(f"An Idempotency-Key takes up to {_LONGEST_KEY} characters.")
     wanted = RunRequest(body.ref, body.base or "", body.jobs, body.priority)
     run, is_new = submit_run(project, wanted, actor.name, key)
-    return Status(201 if is_new else 200, _with_jobs(run))
+    return Status(201 if is_new else 200, loaded(run))
 
 
 @router.get("/runs", response=list[RunOut])
@@ -89,8 +91,9 @@ def list_runs(
     commit: str = "",
     state: State | None = None,
     outcome: Outcome | None = None,
+    experiments: bool = False,
 ) -> QuerySet[Run]:
-    """Newest first. `commit` may be shortened."""
+    """Newest first. `commit` may be shortened. `experiments` lists those instead."""
     filters = {
         "project": project and find_project(request, project),
         "ref": ref,
@@ -99,12 +102,13 @@ def list_runs(
         "outcome": outcome,
     }
     runs = visible_runs(actor_of(request))
+    runs = runs.exclude(purpose="") if experiments else runs.filter(purpose="")
     return with_jobs(runs.filter(**{name: value for name, value in filters.items() if value}))
 
 
 @router.get("/runs/{int:run_id}", response=RunOut)
 def get_run(request: HttpRequest, run_id: int) -> Run:
-    return _with_jobs(find_run(request, run_id))
+    return loaded(find_run(request, run_id))
 
 
 @router.post("/runs/{int:run_id}/rerun", response=RerunOut)
@@ -113,8 +117,8 @@ def rerun(request: HttpRequest, run_id: int, body: RerunIn = RerunIn()) -> Run: 
     actor, run = actor_of(request), find_run(request, run_id)
     actor.require(Scope.RUN, run.project, to="re-run jobs")
     scope = body.scope or (RerunScope.ALL if body.jobs else RerunScope.ALL_FAILED)
-    request.META["testyard.notes"] = reruns.rerun(run, scope, actor.name, body.jobs or []).notes
-    return _with_jobs(run)
+    request.META["testyard.rerun"] = reruns.rerun(run, scope, actor.name, body.jobs or [])
+    return loaded(run)
 
 
 @router.post("/runs/{int:run_id}/cancel", response=RunOut)
@@ -123,7 +127,7 @@ def cancel(request: HttpRequest, run_id: int, body: CancelIn = CancelIn()) -> Ru
     actor, run = actor_of(request), find_run(request, run_id)
     actor.require(Scope.RUN, run.project, to="cancel jobs")
     cancellation.cancel_run(run, actor.name, body.jobs or [])
-    return _with_jobs(run)
+    return loaded(run)
 
 
 @router.get("/runs/{int:run_id}/events", response=list[EventOut])

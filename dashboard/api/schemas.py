@@ -3,16 +3,29 @@
 from datetime import datetime
 
 from ninja import Field, Schema
-from pydantic import ConfigDict
+from pydantic import AwareDatetime, ConfigDict
 
 from orchestrator.domain.lifecycle import Outcome, State
 from orchestrator.models import Attempt, Job, Run
+from orchestrator.queries.runs import with_jobs
+from orchestrator.services import terms
 
 
 class Body(Schema):
     """A misspelt field is refused, never silently ignored."""
 
     model_config = ConfigDict(extra="forbid")
+
+
+class Terms(Body):
+    reason: str
+    owner: str = Field("", description="By default, whoever asks.")
+    expires_at: AwareDatetime | None = Field(
+        None, description="Within a year. By default, in 14 days for a quarantine and 30 for a pin."
+    )
+
+    def checked(self, actor: str, default_days: int) -> terms.Terms:
+        return terms.Terms.checked(actor, self.owner, self.reason, self.expires_at or default_days)
 
 
 class CountsOut(Schema):
@@ -40,6 +53,8 @@ class AttemptOut(Schema):
     problems: list[str]
     notes: list[str]
     counts: CountsOut
+    pins: dict[str, str]
+    saved_card_seconds: float = Field(description="Against running the whole job again.")
     created_at: datetime
     started_at: datetime | None
     ended_at: datetime | None
@@ -82,6 +97,9 @@ class RunOut(Schema):
     state: State
     outcome: Outcome | None
     warnings: list[str]
+    objections: list[str] = Field(description="Failed gates. Each keeps the run red.")
+    purpose: str = Field(description="Empty, unless it is an experiment.")
+    parent_id: int | None = Field(description="The run that an experiment is for.")
     requested_by: str
     created_at: datetime
     finished_at: datetime | None
@@ -98,3 +116,8 @@ class RunOut(Schema):
     @staticmethod
     def resolve_base_commit(run: Run) -> str | None:
         return run.base_commit or None
+
+
+def loaded(run: Run) -> Run:
+    """As it is now, with all that `RunOut` reads."""
+    return with_jobs(Run.objects.select_related("project")).get(pk=run.pk)

@@ -8,6 +8,7 @@ from django.shortcuts import redirect, render
 from dashboard.identity import actor_of, find, find_attempt
 from dashboard.pages.forms import page_of
 from orchestrator.models import Attempt, Scope
+from orchestrator.queries.failures import findings_of
 from orchestrator.queries.results import results_of
 from orchestrator.queries.runs import visible_jobs
 
@@ -23,6 +24,7 @@ def attempt_context(request: HttpRequest, attempt: Attempt, tab: str) -> dict[st
         "run": run,
         "project": run.project,
         "tab": tab,
+        "finding": findings_of([attempt]).filter(quarantined=False).first(),
         "may_run": actor_of(request).may(Scope.RUN, run.project),
     }
 

@@ -10,7 +10,9 @@ from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, QueryDict
 
+from dashboard.identity import actor_of
 from orchestrator.errors import ConflictError, InvalidError
+from orchestrator.services.terms import Terms
 
 
 @contextmanager
@@ -38,3 +40,10 @@ def number_in(values: QueryDict, name: str) -> int | None:
 
 def page_of(request: HttpRequest, rows: QuerySet[Any], size: int) -> "Page[Any]":
     return Paginator(rows, size).get_page(request.GET.get("page"))
+
+
+def posted_terms(request: HttpRequest) -> Terms:
+    owner, reason = (request.POST.get(name, "") for name in ("owner", "reason"))
+    return Terms.checked(
+        actor_of(request).name, owner, reason, number_in(request.POST, "days") or 0
+    )

@@ -6,7 +6,7 @@ from dashboard.identity import actor_of
 from dashboard.pages.forms import page_of
 from orchestrator.errors import UnauthorizedError
 from orchestrator.models import Scope
-from orchestrator.queries import overview
+from orchestrator.queries import overview, upkeep
 from orchestrator.queries.lab import lab_nodes, node_status
 from orchestrator.queries.runs import visible_runs
 
@@ -34,7 +34,9 @@ def home(request: HttpRequest) -> HttpResponse:
         "ailing_nodes": ailing[:_MOST_OF_A_KIND],
         "more_ailing_nodes": len(ailing[_MOST_OF_A_KIND:]),
         "long_waits": overview.long_waits(actor.projects())[:_MOST_OF_A_KIND],
-        "page": page_of(request, visible_runs(actor), 15),
+        "pins": upkeep.pins_to_review(actor.projects())[:_MOST_OF_A_KIND],
+        "quarantines": upkeep.expired_quarantines(actor.projects())[:_MOST_OF_A_KIND],
+        "page": page_of(request, visible_runs(actor).filter(purpose=""), 15),
         "is_admin": actor.may(Scope.ADMIN),
     }
     return render(request, "home.html", context)

@@ -11,10 +11,10 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from dashboard.charts import usage as usage_charts
-from dashboard.identity import actor_of, find
+from dashboard.identity import actor_of, find, find_pool
 from dashboard.pages.forms import number_in, page_of
 from orchestrator.domain.text import storable
-from orchestrator.models import Attempt, Card, Node, Pool, Scope
+from orchestrator.models import Attempt, Card, Node, Scope
 from orchestrator.queries.lab import lab_nodes, node_status, queued_attempts
 from orchestrator.queries.runs import visible_attempts
 from orchestrator.services import nodes
@@ -91,7 +91,7 @@ def node(request: HttpRequest, name: str) -> HttpResponse:
 def drain(request: HttpRequest, name: str) -> HttpResponse:
     found, card = _node(request, name, Scope.ADMIN, "drain a node"), number_in(request.POST, "card")
     if "resume" in request.POST:
-        nodes.resume(found, card)
+        nodes.resume(found, card, actor_of(request).name)
     else:
         nodes.drain(found, card, request.POST.get("reason", ""), actor_of(request).name)
     return redirect("node", name)
@@ -107,6 +107,6 @@ def retire(request: HttpRequest, name: str) -> HttpResponse:
 @require_POST
 def pool_labels(request: HttpRequest, name: str) -> HttpResponse:
     actor_of(request).require(Scope.ADMIN, to="change a pool")
-    pool = find(request, Pool.objects.all(), f"pool '{name}'", name=name)
+    pool = find_pool(request, name)
     nodes.set_pool_labels(pool, storable(request.POST.get("labels", "")).replace(",", " ").split())
     return redirect("lab")

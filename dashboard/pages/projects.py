@@ -1,3 +1,5 @@
+from typing import Any
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -6,13 +8,14 @@ from django.views.decorators.http import require_POST
 
 from dashboard.identity import actor_of, find_project
 from dashboard.pages.forms import errors_as_messages, errors_on, page_of
-from orchestrator.models import Scope
+from orchestrator.models import Language, Project, Scope
 from orchestrator.parsers.pipeline import json_schema
 from orchestrator.queries.lab import first_pool_name
 from orchestrator.queries.overview import jobs_by_pool
 from orchestrator.queries.runs import STATUS_FILTERS, visible_runs, with_jobs
 from orchestrator.services import projects
-from orchestrator.services.submission import RunRequest, submit_run
+from orchestrator.services.planning import RunRequest
+from orchestrator.services.submission import submit_run
 
 
 class RepositoryForm(forms.Form):
@@ -41,7 +44,18 @@ class NewProjectForm(RepositoryForm):
 
 class SettingsForm(RepositoryForm):
     forget_token = forms.BooleanField(required=False, label="Remove the stored access token")
+    auto_experiments = forms.BooleanField(
+        required=False, label="Settle unknown verdicts by running the failed tests elsewhere"
+    )
+    auto_quarantine = forms.BooleanField(
+        required=False, label="Quarantine a test for 14 days once it has flaked three times"
+    )
+    language = forms.ChoiceField(choices=Language.choices, label="Language of reports")
     field_order = ["repo", "default_branch", "token", "forget_token"]
+
+
+def project_context(request: HttpRequest, project: Project) -> dict[str, Any]:
+    return {"project": project, "may_run": actor_of(request).may(Scope.RUN, project)}
 
 
 def project(request: HttpRequest, slug: str) -> HttpResponse:
@@ -51,10 +65,11 @@ def project(request: HttpRequest, slug: str) -> HttpResponse:
         runs = runs.filter(ref=ref)
     if status := STATUS_FILTERS.get(request.GET.get("status", "")):
         runs = runs.filter(status)
+    if request.GET.get("status") != "experiments":
+        runs = runs.filter(purpose="")
     page = page_of(request, with_jobs(runs), 25)
     pools, rows = jobs_by_pool(list(page))
-    context = {
-        "project": found,
+    context = project_context(request, found) | {
         "page": page,
         "pools": pools,
         "rows": rows,
@@ -62,7 +77,6 @@ def project(request: HttpRequest, slug: str) -> HttpResponse:
         "filtered": bool(ref or status),
         "statuses": STATUS_FILTERS,
         "recent_refs": sorted({found.default_branch, *(run.ref for run in page)}),
-        "may_run": actor.may(Scope.RUN, found),
     }
     return render(request, "project.html", context)
 
@@ -92,7 +106,7 @@ def new_project(request: HttpRequest) -> HttpResponse:
 def settings(request: HttpRequest, slug: str) -> HttpResponse:
     found = find_project(request, slug)
     actor_of(request).require(Scope.ADMIN, to="manage a project")
-    stored = {name: getattr(found, name) for name in ("repo", "default_branch", "public")}
+    stored = {name: getattr(found, name) for name in ("repo", "default_branch", *projects.OPTIONS)}
     form = SettingsForm(request.POST or None, initial=stored)
     if not found.repo_credential:
         del form.fields["forget_token"]
@@ -104,7 +118,7 @@ def settings(request: HttpRequest, slug: str) -> HttpResponse:
                 repo=typed["repo"],
                 default_branch=typed["default_branch"] or None,
                 token="" if typed.get("forget_token") else typed["token"] or None,
-                public=typed["public"],
+                **{name: typed[name] for name in projects.OPTIONS},
             )
             messages.success(request, "Saved.")
             return redirect("project_settings", slug)

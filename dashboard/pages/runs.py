@@ -12,24 +12,30 @@ from orchestrator.domain.rerun import RerunScope
 from orchestrator.domain.text import plural
 from orchestrator.errors import InvalidError
 from orchestrator.models import Job, Run, Scope
-from orchestrator.queries.results import first_failures
+from orchestrator.queries.failures import findings_of, prospect
 from orchestrator.queries.runs import visible_runs, with_jobs
-from orchestrator.services import cancellation, reruns
+from orchestrator.services import cancellation, pins, reruns
 
-_FAILURES_SHOWN_A_JOB = 5
+_FINDINGS_SHOWN = 20
 
 
 def run(request: HttpRequest, run_id: int) -> HttpResponse:
     actor = actor_of(request)
     found = find(request, with_jobs(visible_runs(actor)), f"run {run_id}", pk=run_id)
     jobs = list(found.jobs.all())
-    red = [job.last_attempt for job in jobs if job.outcome in RED]
-    failures = first_failures(red, _FAILURES_SHOWN_A_JOB)
+    findings = list(findings_of([job.last_attempt for job in jobs])[: _FINDINGS_SHOWN + 1])
+    experiments = list(found.experiments.order_by("-pk")[:10])
     context = {
         "run": found,
         "project": found.project,
         "jobs": jobs,
-        "red_attempts": [(attempt, failures[attempt.pk]) for attempt in red],
+        "findings": findings[:_FINDINGS_SHOWN],
+        "more_findings": len(findings) > _FINDINGS_SHOWN,
+        "worth_a_rerun": not prospect(found, findings).all_hopeless,
+        "experiments": experiments,
+        "at_rest": all(each.is_finished for each in (found, *experiments)),
+        "saved": sum(each.saved_card_seconds for job in jobs for each in job.attempts.all()),
+        "pin_days": pins.DEFAULT_DAYS,
         "may_run": actor.may(Scope.RUN, found.project),
         **_actions(jobs),
     }
@@ -54,10 +60,14 @@ def rerun(request: HttpRequest, run_id: int) -> HttpResponse:
     with errors_as_messages(request):
         seen = number_in(request.POST, "last_seen")
         done = reruns.rerun(found, RerunScope(scope), actor.name, _names(job_id), seen)
-        messages.success(request, f"Re-running {plural(len(done.attempts), 'job')}.")
-        for note in done.notes:
-            messages.info(request, note)
+        announce_rerun(request, done)
     return _back(found, job_id)
+
+
+def announce_rerun(request: HttpRequest, done: reruns.Rerun) -> None:
+    messages.success(request, f"Re-running {plural(len(done.attempts), 'job')}.")
+    for note in done.notes[:10]:
+        messages.info(request, note)
 
 
 @require_POST

@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import datetime
+from itertools import zip_longest
 
 from django import template
 from django.contrib.humanize.templatetags.humanize import intcomma
@@ -13,10 +14,13 @@ from django.utils.safestring import SafeString
 from dashboard.ansi import plain_text
 from orchestrator.domain import text
 from orchestrator.models import Attempt
+from orchestrator.reports import words
+from orchestrator.reports.advice import advice
 
 register = template.Library()
 register.filter("intcomma", intcomma)
 register.filter("plain_text", plain_text)
+register.filter("advice", advice)
 
 # A status is a word, a tone and an icon, so that colour is never the only sign.
 _LOOKS = {
@@ -31,12 +35,19 @@ _LOOKS = {
     "drained": ("warn", "pause"),
     "flaky": ("warn", "retry"),
     "passed_on_retry": ("good", "retry"),
+    "suspect": ("idle", "retry"),
+    "broken": ("bad", "cross"),
+    "quarantined": ("warn", "pause"),
+    "expired": ("warn", "clock"),
+    "can_go": ("good", "check"),
+    "passes_again": ("good", "check"),
     "running": ("busy", "spin"),
     "processing": ("busy", "spin"),
     "queued": ("idle", "clock"),
     "cancelled": ("idle", "stop"),
     "skipped": ("idle", "skip"),
 }
+_VERDICT_TONES = {"change": "bad", "unknown": "idle"}
 _UNITS = ((86400, "d"), (3600, "h"), (60, "min"))
 
 
@@ -62,6 +73,31 @@ def status(name: str) -> SafeString:
     return format_html('<span class="status {}">{}{}</span>', tone(name), icon(name), word(name))
 
 
+@register.simple_tag
+def verdict(name: str) -> SafeString:
+    markup = '<span class="verdict {}"><strong>{}</strong> {}</span>'
+    return format_html(
+        markup, _VERDICT_TONES.get(name, "warn"), name, words.word("en", f"is_{name}")
+    )
+
+
+@register.filter
+def with_code(sentence: str) -> SafeString:
+    """Shows `this` as code."""
+    parts = sentence.split("`")
+    pairs = zip_longest(
+        parts[::2], (format_html("<code>{}</code>", p) for p in parts[1::2]), fillvalue=""
+    )
+    return format_html_join("", "{}{}", pairs)
+
+
+@register.filter
+def card_time(seconds: float) -> str:
+    if seconds >= 360:
+        return f"{seconds / 3600:,.1f} card-hours"
+    return f"{seconds:.0f} card-seconds"
+
+
 @register.filter
 def when(moment: datetime | None) -> str:
     """Relative, and exact on hover. site.js keeps the words current."""
@@ -71,9 +107,9 @@ def when(moment: datetime | None) -> str:
     amount = next(
         (f"{abs(seconds) // n:.0f} {unit}" for n, unit in _UNITS if abs(seconds) >= n), ""
     )
-    words = "just now" if not amount else f"{amount} ago" if seconds > 0 else f"in {amount}"
+    said = "just now" if not amount else f"{amount} ago" if seconds > 0 else f"in {amount}"
     exact = f"{timezone.localtime(moment):%Y-%m-%d %H:%M:%S %Z}"
-    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, said)
 
 
 @register.filter

@@ -23,6 +23,8 @@ class Evidence:
     counts: Counts
     problems: Sequence[str]
     expects_tests: bool
+    quarantined: int = 0
+    """How many of the failed tests do not count."""
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,8 @@ def judge(evidence: Evidence) -> Judgement:
     if evidence.ending == Ending.TIMED_OUT:
         return Judgement(Outcome.TIMED_OUT, evidence.detail or "Timed out.")
 
-    if failures := counts.failed + counts.error:
-        masked = " The script exited with 0 all the same." if evidence.exit_code == 0 else ""
-        return Judgement(Outcome.FAILED, f"{plural(failures, 'test')} failed.{masked}")
+    if failures := counts.failed + counts.error - evidence.quarantined:
+        return Judgement(Outcome.FAILED, f"{plural(failures, 'test')} failed.")
     if evidence.exit_code != 0:
         return Judgement(Outcome.FAILED, evidence.detail or describe_exit(evidence.exit_code))
     if evidence.problems:
@@ -53,6 +54,10 @@ def judge(evidence: Evidence) -> Judgement:
     if counts.tests and counts.skipped == counts.tests:
         note = "Every test was skipped, so this pass proves nothing."
         return Judgement(Outcome.PASSED, f"{plural(counts.tests, 'test')} skipped.", (note,))
+    if evidence.quarantined:
+        return Judgement(
+            Outcome.PASSED, f"{plural(evidence.quarantined, 'quarantined test')} failed."
+        )
     return Judgement(Outcome.PASSED, "")
 
 

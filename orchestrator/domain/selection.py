@@ -7,6 +7,7 @@ A selection is a JSON object that the pytest plugin reads (`workers/pytest_plugi
     requested     {name: in how many calls it failed}; checked afterwards, by `unmet_requests`
     only          TESTS: run these and no others
     only_ignored  true: run what `ignored_tests` would deselect, and no others
+    tolerated     TESTS: a call in which only these failed exits 0, so that its script goes on
 
 TESTS is `{file: [the rest of each node id]}`, which says each long path once.
 """
@@ -66,6 +67,10 @@ def only_selection(names: Sequence[str]) -> Selection:
 def only_ignored_selection() -> Selection:
     """Run just the tests that the job's `ignored_tests` would deselect."""
     return {"only_ignored": True}
+
+
+def tolerating(selection: Selection | None, names: Sequence[str]) -> Selection:
+    return {**(selection or {}), "tolerated": _by_file(names)}
 
 
 def rerun_selection(

@@ -116,6 +116,10 @@ class Migration(migrations.Migration):
                     models.BigIntegerField(help_text="Where its log shows the failure.", null=True),
                 ),
                 (
+                    "on_sick_node",
+                    models.BooleanField(default=False, help_text="As test history has it."),
+                ),
+                (
                     "saved_card_seconds",
                     models.FloatField(default=0, help_text="Against running the whole job."),
                 ),
@@ -1513,6 +1517,12 @@ class Migration(migrations.Migration):
             model_name="diagnosis",
             constraint=models.UniqueConstraint(
                 fields=("attempt", "group"), name="one_diagnosis_a_group"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="finding",
+            index=models.Index(
+                condition=models.Q(("verdict", "node")), fields=["id"], name="blamed_on_nodes"
             ),
         ),
         migrations.AddConstraint(

@@ -83,9 +83,18 @@ class Finding(models.Model):
 
     class Meta:
         ordering = ["id"]
+        indexes = [
+            models.Index(fields=["id"], condition=models.Q(verdict="node"), name="blamed_on_nodes")
+        ]
 
     def __str__(self) -> str:
         return self.verdict
+
+    @property
+    def pinnable(self) -> dict[str, str] | None:
+        """The likeliest change, if a pin can undo it."""
+        first = self.changes[0] if self.changes and self.verdict != "change" else None
+        return first if first and first["kind"] == "package" and first["before"] else None
 
 
 class Failure(models.Model):

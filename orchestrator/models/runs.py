@@ -95,6 +95,11 @@ class Run(Progress):
     def __str__(self) -> str:
         return f"run {self.pk}"
 
+    @property
+    def is_mainline(self) -> bool:
+        """Whether it is the pipeline on the default branch, which trends are drawn from."""
+        return self.ref == self.project.default_branch and not (self.base_ref or self.purpose)
+
 
 class Job(Progress):
     """Its state and outcome are those of its last attempt."""
@@ -183,6 +188,7 @@ class Attempt(Progress):
     notes = ArrayField(models.TextField(), default=list)
     counts = models.JSONField(default=dict)
     focus_line = models.BigIntegerField(null=True, help_text="Where its log shows the failure.")
+    on_sick_node = models.BooleanField(default=False, help_text="As test history has it.")
     saved_card_seconds = models.FloatField(default=0, help_text="Against running the whole job.")
     log_sealed = models.BooleanField(default=False)
 

@@ -32,7 +32,7 @@ class ProjectHealth:
 
 def project_health(projects: QuerySet[Project]) -> list[ProjectHealth]:
     on_default_branch = Run.objects.filter(
-        project=OuterRef("pk"), ref=OuterRef("default_branch"), base_ref=""
+        project=OuterRef("pk"), ref=OuterRef("default_branch"), base_ref="", purpose=""
     )
     latest = on_default_branch.order_by("-pk").values("pk")[:_RUNS_IN_STRIP]
     found = list(projects.annotate(run_ids=ArraySubquery(latest)).order_by("slug"))

@@ -1,16 +1,24 @@
 """Test results of attempts and jobs."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from django.db.models import Avg, F, OuterRef, Q, QuerySet, Subquery, Window
-from django.db.models.functions import RowNumber
+from django.db.models import (
+    Avg,
+    BooleanField,
+    Exists,
+    ExpressionWrapper,
+    F,
+    OuterRef,
+    Q,
+    QuerySet,
+    Subquery,
+)
 
 from orchestrator.domain.lifecycle import Outcome
 from orchestrator.domain.overlay import Layer, overlay
 from orchestrator.domain.results import TestOutcome
-from orchestrator.models import Attempt, FailureText, Pool, Project, Result
+from orchestrator.models import Attempt, Failure, FailureText, Pool, Project, Result
 
 OUTCOME_FILTERS = {
     "red": Q(outcome__gte=TestOutcome.FAILED),
@@ -49,14 +57,14 @@ def results_of(
     return described(results).order_by(*ORDERS.get(order, ORDERS["worst"]))
 
 
-def first_failures(attempts: Sequence[Attempt], each: int) -> dict[int, list[Result]]:
-    """A few failures of every attempt, in one query."""
-    red = Result.objects.filter(OUTCOME_FILTERS["red"], attempt__in=attempts)
-    place = Window(RowNumber(), partition_by="attempt", order_by="series__test__name")
-    found: dict[int, list[Result]] = defaultdict(list)
-    for result in described(red).annotate(place=place).filter(place__lte=each):
-        found[result.attempt_id].append(result)
-    return found
+def latest_results(attempts: Sequence[int]) -> QuerySet[Result]:
+    """Each series' last result among these attempts. `recovered` marks a pass after a failure."""
+    others = Result.objects.filter(attempt__in=attempts, series=OuterRef("series"))
+    failed = Failure.objects.filter(attempt__in=attempts).exclude(series=None).values("series")
+    recovered = Q(outcome=TestOutcome.PASSED) & (Q(flaky=True) | Q(series__in=failed))
+    results = Result.objects.filter(attempt__in=attempts)
+    last = results.filter(~Exists(others.filter(attempt__gt=OuterRef("attempt"))))
+    return last.annotate(recovered=ExpressionWrapper(recovered, BooleanField()))
 
 
 def job_counts(last: Attempt, outcome: Outcome) -> dict[str, int]:

@@ -12,6 +12,7 @@ STATUS_FILTERS = {
     "passed": Q(outcome="passed"),
     "active": ~Q(state=State.FINISHED),
     "cancelled": Q(outcome="cancelled"),
+    "experiments": ~Q(purpose=""),
 }
 
 

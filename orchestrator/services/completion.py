@@ -1,21 +1,24 @@
 """The last step of a run. It is judged as a whole, and only then finished."""
 
-import logging
 from collections.abc import Callable
 
-from django.db import InterfaceError, OperationalError
 from django.db.models import Count, Q
 
 from orchestrator.domain.lifecycle import State
 from orchestrator.models import Attempt, Run
-from orchestrator.services import lifecycle
+from orchestrator.services import experiments, lifecycle, pins, verdicts
 from orchestrator.services.database import Lock, sole_worker
+from orchestrator.services.failsafe import logged_if_it_fails
 
-logger = logging.getLogger(__name__)
-
-BEFORE_FINISHING: list[Callable[[Run], None]] = []
+BEFORE_FINISHING: list[Callable[[Run], None]] = [
+    verdicts.judge_run_and_dependants,
+    experiments.settle_automatically,
+]
 """These run outside any transaction, and again if they are interrupted or a job is re-run."""
-ON_FINISHING: list[Callable[[Run], None]] = []
+ON_FINISHING: list[Callable[[Run], None]] = [
+    experiments.record_ignored,
+    pins.record_trial,
+]
 """These run in the transaction that finishes the run, so they must be quick."""
 
 
@@ -29,7 +32,8 @@ def complete(run_id: int, *, wait: bool = True) -> None:
         if not attempts or (run := waiting.first()) is None:
             return
         for step in BEFORE_FINISHING:
-            _without_hanging_the_run(step, run)
+            with logged_if_it_fails(f"{step.__name__} for {run}"):
+                step(run)
         with lifecycle.locked_run(run_id) as run:
             if _finished_attempts(run_id) == attempts:
                 lifecycle.finish(run)
@@ -43,12 +47,3 @@ def _finished_attempts(run_id: int) -> int:
         total=Count("pk"), unfinished=Count("pk", filter=Q(outcome=None))
     )
     return 0 if found["unfinished"] else int(found["total"])
-
-
-def _without_hanging_the_run(step: Callable[[Run], None], run: Run) -> None:
-    try:
-        step(run)
-    except (OperationalError, InterfaceError):
-        raise  # The database is away. The sweep will try again.
-    except Exception:
-        logger.exception("%s failed for %s", step.__name__, run)

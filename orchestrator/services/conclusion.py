@@ -5,18 +5,30 @@ from dataclasses import asdict
 
 from django.db import InterfaceError, OperationalError
 
+from orchestrator.domain.causes import with_job_cause
 from orchestrator.domain.judgement import NODE_ENDINGS, Evidence, Judgement, judge
-from orchestrator.domain.lifecycle import Outcome, State
-from orchestrator.domain.results import TestOutcome, TestResult, count
+from orchestrator.domain.lifecycle import RED, Outcome, State
+from orchestrator.domain.results import AttemptReport, TestOutcome, TestResult, count
 from orchestrator.domain.text import storable
+from orchestrator.git.history import RunHistory
 from orchestrator.models import Attempt, Job
+from orchestrator.queries.analysis import Analyser
 from orchestrator.queries.reports import report_of
 from orchestrator.queries.results import job_counts
-from orchestrator.services import completion, ingest, lifecycle, reruns, scheduling
+from orchestrator.services import (
+    completion,
+    diagnosis,
+    health,
+    ingest,
+    lifecycle,
+    quarantine,
+    reruns,
+    scheduling,
+    usage,
+    verdicts,
+)
 from orchestrator.services.database import Lock, sole_worker
-from orchestrator.storage.attempt_files import attempt_folder
-from orchestrator.storage.log_files import Log
-from orchestrator.storage.log_lines import find_lines
+from orchestrator.services.failsafe import logged_if_it_fails
 from workers.protocol.messages import Ending
 
 logger = logging.getLogger(__name__)
@@ -26,7 +38,11 @@ def conclude(attempt_id: int) -> None:
     """Safe to repeat, to interrupt and to start twice at once."""
     with sole_worker(Lock.CONCLUSION, attempt_id) as alone:
         waiting = Attempt.objects.filter(pk=attempt_id, state=State.PROCESSING)
-        attempt = waiting.select_related("job__run").first() if alone else None
+        attempt = (
+            waiting.select_related("job__run__project", "job__pool", "node").first()
+            if alone
+            else None
+        )
         if attempt is None:
             return
         try:
@@ -43,21 +59,19 @@ def conclude(attempt_id: int) -> None:
 
 def _read_and_judge(attempt: Attempt) -> Judgement:
     report = report_of(attempt)
-    results = report.results
-    if attempt.ending in NODE_ENDINGS:
-        results = []  # What a failing node saw is never held against a test.
-    elif attempt.ending == Ending.CANCELLED:
-        # The test that was stopped reads as an error, through no fault of its own.
-        results = [result for result in results if result.outcome != TestOutcome.ERROR]
-    else:
-        attempt.problems.extend(map(storable, report.problems))
+    results = _believed_results(attempt, report)
     attempt.notes.extend(map(storable, report.notes))
     attempt.environment = ingest.store_environment(report)
     ingest.store_results(attempt, results)
     counts = count(results)
     attempt.counts = asdict(counts)
-    attempt.focus_line = _line_of_first_failure(attempt, results)
-    return judge(
+    attempt.save(update_fields=["environment", "counts"])
+
+    history = RunHistory(attempt.job.run)
+    analyser = Analyser(attempt, history)
+    causes = analyser.test_causes(results) if attempt.ending != Ending.CANCELLED else []
+    quarantined = quarantine.excuse(attempt, causes) if causes else set()
+    judgement = judge(
         Evidence(
             ending=attempt.ending,
             exit_code=attempt.exit_code,
@@ -65,19 +79,31 @@ def _read_and_judge(attempt: Attempt) -> Judgement:
             counts=counts,
             problems=attempt.problems,
             expects_tests=report.expects_tests,
+            quarantined=len(quarantined),
         )
     )
+    if judgement.outcome in RED and counts.failed + counts.error == len(quarantined):
+        causes = with_job_cause(causes, analyser.job_cause(judgement.summary))
+    with logged_if_it_fails(f"The diagnosis of attempt {attempt.pk}"):
+        if causes:
+            diagnosis.store_causes(attempt, history, causes, quarantined)
+        if results and attempt.ending != Ending.CANCELLED:
+            health.record_timings(attempt)
+            health.refresh(attempt)
+            quarantine.apply_rule(attempt)
+        if causes:
+            verdicts.judge_attempt(attempt, history)
+    return judgement
 
 
-def _line_of_first_failure(attempt: Attempt, results: list[TestResult]) -> int | None:
-    messages = (each.message.strip() for each in results if each.outcome.is_failure)
-    if not (message := next(filter(None, messages), "")):
-        return None
-    # Runners shorten long messages, and some leave out the exception's name.
-    said = message.splitlines()[0][:60]
-    with Log(attempt_folder(attempt.pk)) as log:
-        wordings = filter(None, (said, said.partition(": ")[2]))
-        return next((line for text in wordings for line in find_lines(log, text)), None)
+def _believed_results(attempt: Attempt, report: AttemptReport) -> list[TestResult]:
+    if attempt.ending in NODE_ENDINGS:
+        return []  # What a failing node saw is never held against a test.
+    if attempt.ending == Ending.CANCELLED:
+        # The test that was stopped reads as an error, through no fault of its own.
+        return [result for result in report.results if result.outcome != TestOutcome.ERROR]
+    attempt.problems.extend(map(storable, report.problems))
+    return report.results
 
 
 def _cancellation_reason(attempt: Attempt) -> str | None:
@@ -98,9 +124,8 @@ def _finish(attempt: Attempt, judgement: Judgement) -> None:
             summary=judgement.summary,
             problems=attempt.problems,
             notes=[*attempt.notes, *judgement.notes],
-            counts=attempt.counts,
             focus_line=attempt.focus_line,
-            environment=attempt.environment,
+            saved_card_seconds=usage.record_saving(attempt),
         )
         Job.objects.filter(pk=attempt.job_id).update(counts=counts)
         reruns.retry_if_due(attempt)

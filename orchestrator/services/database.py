@@ -11,13 +11,12 @@ from django.db import Error, connection
 class Lock(IntEnum):
     PLACEMENT = 1
     CONCLUSION = 2
-    SEALING = 3
+    UPKEEP = 3
     SUBMISSION = 4
     COMPLETION = 5
     DIAGNOSIS = 6
     HEALTH = 7
     VERDICTS = 8
-    UPKEEP = 9
 
 
 def database_now() -> datetime:

@@ -1,16 +1,18 @@
 """From a granted lease to the end of the job that holds it."""
 
 from collections.abc import Collection
+from typing import Any
 
 from django.utils import timezone
 
 from orchestrator.celery import CONCLUDE_TASK, publisher
 from orchestrator.domain.judgement import LOST
 from orchestrator.domain.lifecycle import State
+from orchestrator.domain.selection import tolerating
 from orchestrator.domain.text import storable
 from orchestrator.errors import ConflictError, NotFoundError, StaleError
-from orchestrator.models import Attempt, Job, Lease, Node
-from orchestrator.services import conclusion, lifecycle, pulse, scheduling, usage
+from orchestrator.models import Attempt, Job, Lease, Node, Quarantine
+from orchestrator.services import conclusion, lifecycle, pins, pulse, quarantine, scheduling, usage
 from orchestrator.services.database import database_now
 from orchestrator.services.projects import secret_values
 from orchestrator.storage.attempt_files import attempt_folder
@@ -45,6 +47,7 @@ def confirm(node: Node, attempt_id: int, boot_id: str) -> Assignment:
         if lease is None or boot_id != node.boot_id:
             raise StaleError(f"Attempt {attempt_id} is not this agent's to start.")
         attempt = lease.attempt
+        attempt.job.run = run
         if not lease.boot_id:
             _start(lease, node)
             lifecycle.advance(run)
@@ -67,8 +70,17 @@ def confirm(node: Node, attempt_id: int, boot_id: str) -> Assignment:
         port=attempt.port or 0,
         sources=sources_of(attempt),
         secrets=secrets,
-        selection=attempt.selection,
+        selection=_selection(attempt),
+        pins=attempt.pins,
     )
+
+
+def _selection(attempt: Attempt) -> dict[str, Any] | None:
+    selection: dict[str, Any] | None = attempt.selection
+    if not attempt.quarantines:
+        return selection
+    held = Quarantine.objects.filter(pk__in=attempt.quarantines)
+    return tolerating(selection, list(held.values_list("test__name", flat=True)))
 
 
 def sources_of(attempt: Attempt) -> list[Source]:
@@ -80,8 +92,10 @@ def sources_of(attempt: Attempt) -> list[Source]:
 def _start(lease: Lease, node: Node) -> None:
     lease.boot_id, lease.expires_at = node.boot_id, scheduling.lease_end(database_now())
     lease.save(update_fields=["boot_id", "expires_at"])
-    if lease.attempt.job.pool_id is None:
-        Job.objects.filter(pk=lease.attempt.job_id).update(pool=node.pool)
+    job = lease.attempt.job
+    if job.pool_id is None:
+        job.pool = node.pool
+        Job.objects.filter(pk=job.pk).update(pool=node.pool)
     lifecycle.transition(
         lease.attempt,
         State.RUNNING,
@@ -90,6 +104,8 @@ def _start(lease: Lease, node: Node) -> None:
         cards=lease.cards,
         port=node.port_base + lease.slot * PORTS_PER_LEASE,
         driver_version=node.driver_version,
+        pins=pins.versions_for(job),
+        quarantines=list(quarantine.in_force(job).values_list("pk", flat=True)),
         started_at=timezone.now(),
     )
 

@@ -3,11 +3,9 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from orchestrator.models import Attempt, AttemptFile
-from orchestrator.services.database import Lock, sole_worker
 from orchestrator.storage import log_files
 from orchestrator.storage.attempt_files import attempt_folder, file_key, file_path, write_whole
 from workers.protocol.messages import FileKind
@@ -28,12 +26,8 @@ def store_file(attempt: Attempt, kind: FileKind, name: str, chunks: Iterable[byt
     )
 
 
-def unsealed() -> QuerySet[Attempt]:
-    return Attempt.objects.filter(log_sealed=False, ended_at__lt=timezone.now() - _SEAL_AFTER)
-
-
 def seal_finished_logs() -> None:
-    with sole_worker(Lock.SEALING) as alone:
-        for attempt_id in unsealed().values_list("pk", flat=True)[:500] if alone else []:
-            log_files.seal(attempt_folder(attempt_id))
-            Attempt.objects.filter(pk=attempt_id).update(log_sealed=True)
+    unsealed = Attempt.objects.filter(log_sealed=False, ended_at__lt=timezone.now() - _SEAL_AFTER)
+    for attempt_id in unsealed.values_list("pk", flat=True)[:200]:
+        log_files.seal(attempt_folder(attempt_id))
+        Attempt.objects.filter(pk=attempt_id).update(log_sealed=True)

@@ -2,12 +2,13 @@
 
 from django.db import transaction
 from django.db.models import F
+from django.utils import timezone
 
 from orchestrator.domain.text import storable
 from orchestrator.errors import ConflictError, NotFoundError, SupersededError
 from orchestrator.models import Card, Lease, Node, Pool
 from orchestrator.queries.lab import is_online
-from orchestrator.services import broker_accounts, leases, scheduling
+from orchestrator.services import audit, broker_accounts, leases, scheduling
 from orchestrator.services.accounts import new_token, token_digest
 from orchestrator.services.database import database_now
 from workers.protocol.messages import CardStatus, Enrolment, Heartbeat, Hello, Orders
@@ -107,19 +108,30 @@ def _record_cards(node: Node, statuses: list[CardStatus]) -> bool:
 
 def drain(node: Node, card: int | None, reason: str, actor: str) -> None:
     """Running jobs go on."""
-    _set_drain_reason(node, card, f"{storable(reason.strip(), 500) or 'no reason given'} ({actor})")
+    mark_drained(node, card, storable(reason.strip(), 500) or "no reason given", actor)
+    scheduling.schedule()
 
 
-def resume(node: Node, card: int | None) -> None:
+def mark_drained(node: Node, card: int | None, reason: str, actor: str) -> None:
+    _set_drain_reason(node, card, f"{reason} ({actor})")
+    audit.record(actor, "drained", f"{_place(node, card)}: {reason}")
+
+
+def resume(node: Node, card: int | None, actor: str) -> None:
     _set_drain_reason(node, card, "")
+    audit.record(actor, "resumed", _place(node, card))
+    scheduling.schedule()
+
+
+def _place(node: Node, card: int | None) -> str:
+    return node.name if card is None else f"Card {card} of {node}"
 
 
 def _set_drain_reason(node: Node, card: int | None, reason: str) -> None:
-    if card is None:
-        Node.objects.filter(pk=node.pk).update(drain_reason=reason)
-    elif not node.cards.filter(index=card).update(drain_reason=reason):
+    if card is not None and not node.cards.filter(index=card).update(drain_reason=reason):
         raise NotFoundError(f"{node} has no card {card}.")
-    scheduling.schedule()
+    whole = {"drain_reason": reason} if card is None else {}
+    Node.objects.filter(pk=node.pk).update(trusted_since=timezone.now(), **whole)
 
 
 def retire(node: Node) -> None:

@@ -10,6 +10,8 @@ from orchestrator.git.mirror import remote_head
 from orchestrator.git.remotes import Remote, check_ref, origin, parse_remote
 from orchestrator.models import Project, Secret
 
+OPTIONS = ("public", "language", "auto_experiments", "auto_quarantine")
+
 # Masking a shorter value would blot out ordinary text all over the log.
 _SHORTEST_SECRET = 4
 _LONGEST_SECRET = 64 * 1024
@@ -21,14 +23,14 @@ def remote_of(project: Project) -> Remote:
 
 
 def create_project(
-    slug: str, repo: str, default_branch: str = "", *, token: str = "", public: bool = False
+    slug: str, repo: str, default_branch: str = "", *, token: str = "", **options: bool | str
 ) -> Project:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}", slug):
         raise InvalidError(
             f"{slug[:80]!r} cannot be a slug. Use up to 63 letters, digits, '-', '_' or '.',"
             " starting with a letter or digit."
         )
-    project = Project(slug=slug, public=public)
+    project = Project(slug=slug, **options)
     _set_remote(project, repo, token)
     project.default_branch = check_ref(default_branch or remote_head(remote_of(project)) or "main")
     try:
@@ -45,15 +47,16 @@ def update_project(
     repo: str | None = None,
     default_branch: str | None = None,
     token: str | None = None,
-    public: bool | None = None,
+    **options: bool | str | None,
 ) -> Project:
     """None leaves a setting as it is. An empty `token` removes the stored one."""
     if token is not None or repo not in (None, project.repo):
         _set_remote(project, repo or project.repo, token)
     if default_branch is not None:
         project.default_branch = check_ref(default_branch)
-    if public is not None:
-        project.public = public
+    for name in OPTIONS:
+        if options.get(name) is not None:
+            setattr(project, name, options[name])
     project.save()
     return project
 

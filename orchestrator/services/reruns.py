@@ -1,5 +1,6 @@
 """New attempts for finished jobs: asked for, or automatic."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -11,10 +12,11 @@ from orchestrator.domain.lifecycle import Outcome
 from orchestrator.domain.rerun import RerunScope, jobs_to_rerun
 from orchestrator.domain.selection import Impossible, rerun_selection
 from orchestrator.errors import ConflictError
-from orchestrator.models import Attempt, Cause, Node, Run
+from orchestrator.models import Attempt, Cause, FailureGroup, Node, Run
+from orchestrator.queries.failures import findings_of, prospect, standing_attempts, still_red
 from orchestrator.queries.reports import report_of
 from orchestrator.queries.runs import job_facts
-from orchestrator.services import lifecycle, scheduling
+from orchestrator.services import audit, lifecycle, scheduling
 from workers.protocol.messages import Ending
 
 
@@ -22,6 +24,7 @@ from workers.protocol.messages import Ending
 class Rerun:
     attempts: list[Attempt] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    unlikely_to_help: bool = False
 
 
 def rerun(
@@ -30,21 +33,51 @@ def rerun(
     actor: str,
     names: Sequence[str] = (),
     last_seen_attempt: int | None = None,
+    cause: Cause = Cause.RERUN,
 ) -> Rerun:
     """`last_seen_attempt` turns a second click away even if the first one's job is over already."""
     done = Rerun()
     with lifecycle.locked_run(run.pk) as run:
+        hopeless = prospect(run, findings_of(standing_attempts(run))).hopeless
         for job_id in jobs_to_rerun(job_facts(run), scope, names):
             history = _history(job_id)
             if last_seen_attempt is not None and history[-1].pk > last_seen_attempt:
                 raise ConflictError(f"{history[-1].job} has been re-run since you last looked.")
             fields = _next_attempt(history, only_failed_tests=scope == RerunScope.FAILED_TESTS)
             done.notes += [f"{history[-1].job}: {note}" for note in fields.get("notes", [])]
-            done.attempts.append(
-                lifecycle.queue_attempt(history[-1], Cause.RERUN, actor=actor, **fields)
-            )
+            if job_id in hopeless:
+                done.notes.append(hopeless[job_id])
+                done.unlikely_to_help = True
+            done.attempts.append(lifecycle.queue_attempt(history[-1], cause, actor=actor, **fields))
+        jobs = ", ".join(str(each.job) for each in done.attempts)
+        audit.record(actor, "re-ran", f"Run {run.pk}, {scope}: {jobs}", run.project_id)
         lifecycle.advance(run)
     scheduling.schedule()
+    return done
+
+
+def requeue(attempt: Attempt) -> None:
+    """Run a job again because its node was at fault."""
+    run, name = attempt.job.run, f"@#{attempt.job_id}"
+    rerun(run, RerunScope.FAILED_TESTS, audit.AUTOMATIC, [name], attempt.pk, Cause.NODE_FAULT)
+
+
+def rerun_group(group: FailureGroup, actor: str) -> Rerun:
+    """The failed tests of every job that the group still keeps red."""
+    by_run = defaultdict(list)
+    for attempt in still_red(group):
+        by_run[attempt.job.run].append(f"@#{attempt.job_id}")
+    done, refusal = Rerun(), ConflictError("No job is still red because of this failure.")
+    for run, names in by_run.items():
+        try:
+            again = rerun(run, RerunScope.FAILED_TESTS, actor, names)
+        except ConflictError as error:
+            refusal = error
+            continue
+        done.attempts += again.attempts
+        done.notes += again.notes
+    if not done.attempts:
+        raise refusal
     return done
 
 
@@ -81,7 +114,7 @@ def _history(job_id: int) -> list[Attempt]:
 
 def _next_attempt(history: list[Attempt], *, only_failed_tests: bool) -> dict[str, Any]:
     last = history[-1]
-    whole: dict[str, Any] = {"selection": history[0].selection}
+    whole: dict[str, Any] = {"selection": history[0].selection, "partial": history[0].partial}
     if last.outcome != Outcome.PASSED and last.node_id:
         whole["avoid_nodes"] = [last.node_id]
     if not only_failed_tests or last.outcome == Outcome.SKIPPED:

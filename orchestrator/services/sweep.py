@@ -1,6 +1,7 @@
 """Does what a lost message, a crash or the passing of time left undone."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable
 from datetime import timedelta
@@ -10,10 +11,22 @@ from django.conf import settings
 from django.db import InterfaceError, OperationalError, close_old_connections
 from django.utils import timezone
 
-from orchestrator.celery import CONCLUDE_TASK, SEAL_LOGS_TASK, publisher
+from orchestrator.celery import CONCLUDE_TASK, publisher
 from orchestrator.domain.lifecycle import State
 from orchestrator.models import Attempt, Run
-from orchestrator.services import broker_accounts, completion, conclusion, leases, logs, scheduling
+from orchestrator.services import (
+    broker_accounts,
+    completion,
+    conclusion,
+    leases,
+    logs,
+    node_care,
+    pins,
+    schedules,
+    scheduling,
+)
+from orchestrator.services.database import Lock, sole_worker
+from orchestrator.services.failsafe import logged_if_it_fails
 
 logger = logging.getLogger(__name__)
 
@@ -40,36 +53,47 @@ def complete_stragglers() -> None:
         completion.complete(run_id, wait=False)
 
 
-def ask_for_sealing() -> None:
-    if logs.unsealed().exists():
-        publisher.send(SEAL_LOGS_TASK)
+Steps = list[Callable[[], None]]
 
-
-STEPS: list[Callable[[], None]] = [
+STEPS: Steps = [
     broker_accounts.restore,
     leases.expire_leases,
     scheduling.schedule,
     scheduling.resend_unconfirmed,
     conclude_stragglers,
     complete_stragglers,
-    ask_for_sealing,
 ]
+UPKEEP: Steps = [
+    logs.seal_finished_logs,
+    node_care.drain_sick_nodes,
+    schedules.start_due_runs,
+    pins.start_due_trials,
+]
+"""These may wait long for a disk or a git host, so they have a thread of their own."""
 
 
-def sweep() -> None:
+def run_steps(steps: Steps) -> None:
     """One failing step does not keep the others from running."""
-    for step in STEPS:
-        try:
-            step()
-        except (OperationalError, InterfaceError) as error:
-            logger.warning("The database is away: %s", error)
-            return
-        except Exception:
-            logger.exception("The sweep's step %s failed", step.__name__)
+    try:
+        for step in steps:
+            with logged_if_it_fails(f"The sweep's step {step.__name__}"):
+                step()
+    except (OperationalError, InterfaceError) as error:
+        logger.warning("The database is away: %s", error)
+
+
+def keep_up() -> None:
+    with sole_worker(Lock.UPKEEP) as alone:
+        run_steps(UPKEEP if alone else [])
 
 
 def sweep_forever() -> NoReturn:
+    threading.Thread(target=_repeat, args=([keep_up],), name="upkeep", daemon=True).start()
+    _repeat(STEPS)
+
+
+def _repeat(steps: Steps) -> NoReturn:
     while True:
-        sweep()
+        run_steps(steps)
         close_old_connections()
         time.sleep(min(settings.HEARTBEAT_SECONDS, 2))

@@ -3,8 +3,10 @@
 from datetime import timedelta
 
 from django.db import connection
+from django.db.models import F
 
-from orchestrator.models import Attempt
+from orchestrator.models import Attempt, UsageHour
+from workers.protocol.messages import Ending
 
 _HOUR = timedelta(hours=1)
 _ADD = """
@@ -30,3 +32,20 @@ def record(attempt: Attempt, project_id: int) -> None:
             held = (min(end, hour + _HOUR) - max(start, hour)).total_seconds() * len(attempt.cards)
             cursor.execute(_ADD, [hour, attempt.job.pool_id, project_id, held, started, waited])
             hour, started, waited = hour + _HOUR, 0, 0
+
+
+def record_saving(attempt: Attempt) -> float:
+    """The card-seconds that a re-run of failed tests spared. Call it as the attempt finishes."""
+    if not attempt.partial or attempt.number == 1 or attempt.started_at is None:
+        return 0
+    tested = attempt.job.attempts.filter(partial=False, outcome__in=["failed", "timed_out"])
+    whole = tested.defer("selection").last()
+    if whole is None or attempt.ending != Ending.EXITED:
+        return 0
+    saved = max(whole.card_seconds - attempt.card_seconds, 0)
+    UsageHour.objects.filter(
+        hour=attempt.started_at.replace(minute=0, second=0, microsecond=0),
+        pool=attempt.job.pool_id,
+        project=attempt.job.run.project_id,
+    ).update(saved_card_seconds=F("saved_card_seconds") + saved)
+    return saved

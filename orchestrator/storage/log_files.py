@@ -8,12 +8,13 @@ All numbers are little-endian and 64 bits wide.
 
 import fcntl
 import gzip
+import io
 import os
 import struct
 from bisect import bisect_left
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Any, BinaryIO, Self
 
 from orchestrator.storage.attempt_files import write_whole
 
@@ -81,6 +82,20 @@ def seal(folder: Path) -> None:
     (folder / "log.lines").unlink(missing_ok=True)
 
 
+class _Chunks(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks, self._rest = chunks, memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        rest = self._rest or memoryview(next(self._chunks, b""))
+        size = min(len(rest), len(buffer))
+        buffer[:size], self._rest = rest[:size], rest[size:]
+        return size
+
+
 class Log:
     """The log as it was when opened. A log that does not exist yet is empty."""
 
@@ -132,6 +147,10 @@ class Log:
 
     def read(self, start: int, stop: int) -> bytes:
         return b"".join(self.chunks(start, stop))
+
+    def reader(self) -> BinaryIO:
+        """The whole log as a file, good for as long as this is open."""
+        return io.BufferedReader(_Chunks(self.chunks()), BLOCK)
 
     @property
     def line_count(self) -> int:

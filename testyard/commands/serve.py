@@ -42,7 +42,7 @@ def web(
 
 @app.command()
 def worker(processes: Annotated[int, typer.Option(min=1)] = 2) -> None:
-    """The server's Celery worker: it reads reports and compresses logs."""
+    """The server's Celery worker: it reads reports and diagnoses failures."""
     from orchestrator.celery import SERVER_QUEUE
     from orchestrator.celery import app as celery
 
@@ -54,7 +54,7 @@ def worker(processes: Annotated[int, typer.Option(min=1)] = 2) -> None:
 
 @app.command()
 def sweep() -> None:
-    """Expires leases, resends lost messages and places what events missed."""
+    """Expires leases, resends lost messages, starts scheduled runs and compresses logs."""
     import django
 
     django.setup()

@@ -1,0 +1,60 @@
+"""A test's duration, and a project's flaky tests over time."""
+
+from collections.abc import Sequence
+
+import plotly.graph_objects as go
+from django.urls import reverse
+
+from dashboard.charts.figure import Chart, chart, colours, label, local
+from orchestrator.domain.results import TestOutcome
+from orchestrator.models import FlakyDay, Project
+from orchestrator.queries.tests import SeriesHistory
+
+_DAYS = 90
+
+
+def durations(histories: Sequence[SeriesHistory]) -> Chart:
+    one_job = len({each.series.job_name for each in histories}) == 1
+    names = [
+        str(h.series.pool) if one_job else f"{h.series.job_name} on {h.series.pool}"
+        for h in histories
+    ]
+    colour, traces = colours(names), []
+    for name, history in zip(names, histories, strict=True):
+        ran = [each for each in history.results if each.outcome != TestOutcome.SKIPPED]
+        traces.append(
+            go.Scatter(
+                name=label(name),
+                x=[local(each.attempt.ended_at or each.attempt.created_at) for each in ran],
+                y=[each.duration for each in ran],
+                customdata=[reverse("attempt", args=[each.attempt_id]) for each in ran],
+                text=[each.status for each in ran],
+                mode="lines+markers",
+                line={"color": colour[name], "width": 1.5},
+                marker_symbol=["circle" if each.status == "passed" else "x" for each in ran],
+                hovertemplate="%{y:.3f} s, %{text}",
+            )
+        )
+    seconds = {"ticksuffix": " s", "rangemode": "tozero", "exponentformat": "none"}
+    return chart("Duration", "A cross is a failure. A point opens its log.", traces, yaxis=seconds)
+
+
+def flaky_trend(project: Project) -> Chart | None:
+    days = list(FlakyDay.objects.filter(project=project).order_by("-day")[:_DAYS])[::-1]
+    if not any(each.flaky or each.suspect for each in days):
+        return None
+    traces = [
+        go.Bar(
+            name=state,
+            x=[each.day.isoformat() for each in days],
+            y=[getattr(each, state) for each in days],
+            marker_color=colour,
+            width=0.6 if len(days) > 6 else 0.1 * len(days),
+        )
+        for state, colour in (("flaky", "#e08a1e"), ("suspect", "#7c8a9e"))
+    ]
+    most = max(each.flaky + each.suspect for each in days)
+    axes = {"xaxis": {"type": "category"}, "yaxis": {"dtick": max(most // 5, 1)}}
+    return chart(
+        "Trend", "Series at the end of each day with runs.", traces, barmode="stack", **axes
+    )

@@ -1,0 +1,97 @@
+"""What a verdict is drawn from, and what it says."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from orchestrator.domain.verdicts.environment import Change, Setting
+from orchestrator.domain.verdicts.sentences import Sentence
+
+
+class Verdict(StrEnum):
+    """Where several fit, the first wins."""
+
+    NODE = "node"
+    FLAKY = "flaky"
+    BASE = "base"
+    ENVIRONMENT = "environment"
+    CHANGE = "change"
+    UNKNOWN = "unknown"
+
+
+class Experiment(StrEnum):
+    BASE = "base"
+    NODE = "node"
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """One attempt's result for one test, or for the job as a whole."""
+
+    attempt: int
+    run: int
+    commit: str
+    node: str
+    cards: tuple[int, ...]
+    setting: Setting
+    signature: str | None
+    """None if it passed."""
+
+    @property
+    def passed(self) -> bool:
+        return self.signature is None
+
+
+@dataclass(frozen=True)
+class KnownFlake:
+    flakes: int
+    runs: int
+    signatures: Collection[str]
+    proof_run: int | None = None
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What all the failures of one attempt share."""
+
+    pool: str
+    proposed: bool
+    bases: Sequence[str]
+    """What a proposed change was made against."""
+    lineage: Sequence[str]
+    """The commits before this one, nearest first."""
+    changed_paths: Callable[[str], Collection[str] | None]
+    """Since a commit; None if git cannot tell."""
+    own_packages: Collection[str] = ()
+    sick: bool = False
+    card_faults: Mapping[int, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Case:
+    failure: Sighting
+    history: Sequence[Sighting]
+    """The other sightings in this job on this pool, oldest first."""
+    category: str = "unknown"
+    cause: str = ""
+    packages: Sequence[str] = ()
+    """Those that the error points at."""
+    imports: Callable[[], Collection[str]] = frozenset
+    """Those that the test's file imports."""
+    place: str = ""
+    touched: str = ""
+    absent_on: Mapping[str, int] = field(default_factory=dict)
+    """Commits, each with a run, on which the test does not exist."""
+    flake: KnownFlake | None = None
+    passed_pools: Sequence[str] = ()
+    failed_pools: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Ruling:
+    verdict: Verdict
+    evidence: tuple[Sentence, ...]
+    changes: tuple[Change, ...] = ()
+    experiment: Experiment | None = None
+    card: int | None = None
+    rerun_helps: bool | None = None

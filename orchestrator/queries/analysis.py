@@ -1,0 +1,128 @@
+"""Reads an attempt's failures and logs with the project's rules."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import BinaryIO
+
+from orchestrator.domain.causes import Cause, causes_of
+from orchestrator.domain.judgement import NODE_ENDINGS
+from orchestrator.domain.lifecycle import Outcome
+from orchestrator.domain.results import TestResult
+from orchestrator.git.history import RunHistory
+from orchestrator.git.mirror import CommitTree
+from orchestrator.models import Attempt
+from orchestrator.parsers.failures import (
+    Analysis,
+    Baseline,
+    Rule,
+    RuleError,
+    analyse_failure,
+    analyse_logs,
+    baseline_of,
+    parse_rules,
+)
+from orchestrator.parsers.pytest_stream import UNFINISHED
+from orchestrator.storage.attempt_files import attempt_folder, file_path
+from orchestrator.storage.log_files import Log
+from workers.protocol.messages import Ending, FileKind
+
+RULES_FILE = ".testyard/rules.yml"
+JOB_LOG = "log"
+_MOST_SIDE_LOGS = 64
+_VAGUE = frozenset({"assertion", "exception", "unknown"})
+_CHILD_FAILED = re.compile(r"returncode|exit[ _]?(code|status)|CalledProcessError", re.I)
+
+
+class Analyser:
+    def __init__(self, attempt: Attempt, history: RunHistory) -> None:
+        self._attempt, self._history = attempt, history
+
+    def test_causes(self, results: Sequence[TestResult]) -> list[Cause]:
+        return causes_of(self._failures(results))
+
+    def job_cause(self, summary: str) -> Cause:
+        """For an attempt that is red though no test is."""
+        source, analysis = self._logs
+        if (
+            self._attempt.ending in NODE_ENDINGS
+            or self._attempt.exit_code == 0
+            or not analysis.cause
+        ):
+            # Then the log shows a job that went well, or nothing, and the summary has the fault.
+            said = analyse_failure(summary, "", rules=self._rules)
+            analysis = replace(said, lines=analysis.lines, cause_line=None, cause=summary)
+        return Cause(self._as_ended(analysis), source, [None])
+
+    def _failures(self, results: Sequence[TestResult]) -> Iterator[tuple[str, str, Analysis]]:
+        analyse = lru_cache(maxsize=256)(lambda *text: analyse_failure(*text, rules=self._rules))
+        for result in results:
+            if not result.outcome.is_failure:
+                continue
+            source, analysis = "", analyse(result.message, result.detail)
+            if result.message.startswith(UNFINISHED):
+                source, analysis = self._logs
+                if analysis.category == "unknown":
+                    analysis = replace(analysis, category="crash", cause=UNFINISHED)
+                analysis = self._as_ended(analysis)
+            elif _knows_only_an_exit_code(result, analysis) and self._logs[0] != JOB_LOG:
+                source, analysis = self._logs
+            yield result.name, source, analysis
+
+    def _as_ended(self, analysis: Analysis) -> Analysis:
+        """A job that Testyard stopped timed out, unless its log shows what it hung on."""
+        attempt = self._attempt
+        if attempt.ending != Ending.TIMED_OUT or analysis.category in (
+            "collective",
+            "device_fault",
+        ):
+            return analysis
+        said = analyse_failure(f"TimeoutError: the job {attempt.job.name} timed out", "")
+        cause = attempt.summary or "The job timed out."
+        return replace(said, category="timeout", cause=cause, lines=analysis.lines, cause_line=None)
+
+    @cached_property
+    def _logs(self) -> tuple[str, Analysis]:
+        attempt = self._attempt
+        with ExitStack() as stack:
+            logs: dict[str, BinaryIO] = {
+                JOB_LOG: stack.enter_context(Log(attempt_folder(attempt.pk))).reader()
+            }
+            for file in attempt.files.filter(kind=FileKind.SIDE_LOG)[:_MOST_SIDE_LOGS]:
+                name = f"./{file.name}" if file.name == JOB_LOG else file.name
+                logs[name] = stack.enter_context(file_path(attempt.pk, file.key).open("rb"))
+            return analyse_logs(logs, baseline=self._baseline(), rules=self._rules)
+
+    def _baseline(self) -> Baseline | None:
+        job = self._attempt.job
+        recent = job.run.project.runs.filter(purpose="").order_by("-pk")[:100]
+        passed = Attempt.objects.filter(
+            job__run__in=list(recent.values_list("pk", flat=True)),
+            job__name=job.name,
+            job__pool=job.pool_id,
+            job__shard=job.shard,
+            outcome=Outcome.PASSED,
+            partial=False,
+        )
+        if (last := passed.values_list("pk", flat=True).last()) is None:
+            return None
+        with Log(attempt_folder(last)) as log:
+            return baseline_of(log.reader())
+
+    @cached_property
+    def _rules(self) -> list[Rule]:
+        """A change does not get to write the advice that is posted about it."""
+        run = self._history.run
+        data = CommitTree(self._history.mirror, run.base_commit or run.commit).read(RULES_FILE)
+        try:
+            return parse_rules(data, RULES_FILE) if data else []
+        except RuleError as error:
+            self._attempt.notes.append(f"The project's rules were not used. {error}")
+            return []
+
+
+def _knows_only_an_exit_code(result: TestResult, analysis: Analysis) -> bool:
+    """As a test that launches ranks does. Their own logs know more."""
+    return analysis.category in _VAGUE and bool(_CHILD_FAILED.search(result.message))

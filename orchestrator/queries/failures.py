@@ -1,0 +1,110 @@
+"""Failures, findings and groups."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
+
+from orchestrator.domain.lifecycle import RED
+from orchestrator.domain.verdicts import Verdict
+from orchestrator.models import Attempt, Diagnosis, Failure, FailureGroup, FailureText, Finding, Run
+
+_NO_USE = {
+    Verdict.CHANGE: "the change itself causes it",
+    Verdict.BASE: "the base fails in the same way",
+    Verdict.ENVIRONMENT: "the environment has changed; pin the package first",
+}
+
+
+@dataclass(frozen=True)
+class Prospect:
+    """What a re-run of a run's red jobs can be expected to do."""
+
+    hopeless: dict[int, str]
+    """A sentence for each job that will probably fail again, by its id."""
+    all_hopeless: bool
+
+
+def _superseded() -> Exists:
+    return Exists(Attempt.objects.filter(job=OuterRef("job"), number__gt=OuterRef("number")))
+
+
+def standing_attempts(run: Run) -> QuerySet[Attempt]:
+    """Each job's last attempt."""
+    last = Attempt.objects.filter(~_superseded(), job__run=run)
+    return last.select_related("job__run__project", "job__pool", "node").defer("selection")
+
+
+def findings_of(attempts: Iterable[Attempt] | QuerySet[Attempt]) -> QuerySet[Finding]:
+    """What keeps a job red comes first, and the widest cause first among that."""
+    findings = Finding.objects.filter(diagnosis__attempt__in=attempts)
+    return (
+        findings.select_related(
+            "diagnosis__group", "diagnosis__attempt__job__pool", "diagnosis__attempt__node"
+        )
+        .defer("diagnosis__attempt__selection")
+        .order_by("quarantined", "diagnosis__attempt__job", "-failure_count", "pk")
+    )
+
+
+def failures_of(attempts: QuerySet[Attempt]) -> QuerySet[Failure]:
+    """Gives each row `message` and `detail`."""
+    text = FailureText.objects.filter(attempt=OuterRef("attempt"), series=OuterRef("series"))
+    failures = Failure.objects.filter(attempt__in=attempts.values("pk"), finding__isnull=False)
+    return (
+        failures.annotate(
+            message=Subquery(text.values("message")), detail=Subquery(text.values("detail"))
+        )
+        .select_related("series__test")
+        .prefetch_related(
+            "finding__diagnosis__attempt__job__pool", "diagnosis", "attempt__job__pool"
+        )
+        .order_by("quarantined", "aftermath", "pk")
+    )
+
+
+def prospect(run: Run, findings: Iterable[Finding]) -> Prospect:
+    """`findings` are those of the run's standing attempts."""
+    pinned = dict(
+        run.project.pins.filter(lifted_at=None).order_by("pk").values_list("pool", "created_at")
+    )
+    hopeless: dict[int, str] = {}
+    red = set()
+    for finding in findings:
+        attempt = finding.diagnosis.attempt
+        if finding.quarantined or attempt.outcome not in RED:
+            continue
+        red.add(attempt.job_id)
+        pin = pinned.get(attempt.job.pool_id or 0)
+        pinned_since = finding.changes and pin and attempt.started_at and pin > attempt.started_at
+        if finding.rerun_helps is False and not pinned_since:
+            why = _NO_USE[Verdict(finding.verdict)]
+            hopeless.setdefault(
+                attempt.job_id, f"A re-run of {attempt.job} is unlikely to help: {why}."
+            )
+    return Prospect(hopeless, bool(red) and red == hopeless.keys())
+
+
+def sightings(group: FailureGroup) -> QuerySet[Diagnosis]:
+    found = Diagnosis.objects.filter(group=group).order_by("-attempt")
+    return found.select_related("attempt__job__run", "attempt__job__pool", "attempt__node").defer(
+        "attempt__selection"
+    )
+
+
+def still_red(group: FailureGroup) -> QuerySet[Attempt]:
+    """The jobs that the group keeps red, in runs that no later run of their branch has replaced."""
+    later = Run.objects.filter(
+        project=group.project_id,
+        ref=OuterRef("job__run__ref"),
+        purpose="",
+        pk__gt=OuterRef("job__run"),
+    )
+    attempts = Attempt.objects.filter(
+        ~_superseded(),
+        ~Exists(later),
+        diagnoses__group=group,
+        outcome__in=RED,
+        job__run__purpose="",
+    )
+    return attempts.select_related("job__run").defer("selection")

@@ -1,0 +1,117 @@
+"""`report.md`: what went wrong in a run, whose fault it is, and what to do."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from django.conf import settings
+
+from orchestrator.domain.lifecycle import Outcome
+from orchestrator.models import Finding, Job, Run
+from orchestrator.queries.failures import findings_of, prospect
+from orchestrator.queries.runs import attempts_of_jobs
+from orchestrator.reports.advice import advice
+from orchestrator.reports.markdown import block, code, prose, table
+from orchestrator.reports.words import word
+
+SECTIONS: list[Callable[[Run, str], str]] = []
+"""Each takes the run and the language, and gives Markdown for the report's end, or nothing."""
+
+_MOST_ROWS = 40
+_LONGEST_EXCERPT_LINE = 240
+
+
+def run_report(run: Run, language: str, site: str = "", limit: int = 500_000) -> str:
+    """At most `limit` characters: details, and then rows, give way. `site` is for links."""
+    return _Report(run, language, site or settings.PUBLIC_URL).text(limit)
+
+
+class _Report:
+    def __init__(self, run: Run, language: str, site: str) -> None:
+        self._run, self._language, self._site = run, language, site
+        self._say = partial(word, language)
+        self._jobs = list(run.jobs.select_related("pool").prefetch_related(attempts_of_jobs()))
+        findings = findings_of([job.last_attempt for job in self._jobs])
+        self._findings, self._total = list(findings[:_MOST_ROWS]), findings.count()
+
+    def text(self, limit: int) -> str:
+        head, rows = self._head(), list(self._rows())[:_MOST_ROWS]
+        details = [self._detail(each) for each in self._findings]
+        tail = [section(self._run, self._language) for section in SECTIONS]
+        header = [self._say(key) for key in ("job", "problem", "verdict", "suggestion")]
+        while True:
+            left_out = self._total - len(details)
+            more = self._say("more_causes", count=left_out) if left_out else ""
+            parts = [*head, table(header, rows) if rows else "", *details, more, *tail]
+            text = "\n\n".join(filter(None, parts)) + "\n"
+            if len(text) <= limit or not (shrinking := details or rows or tail):
+                return text[:limit]
+            shrinking.pop()
+
+    def _head(self) -> list[str]:
+        run, jobs, say = self._run, self._jobs, self._say
+        title = say("title", run=run.pk, attempt=max(job.last_attempt.number for job in jobs))
+        passed = sum(job.outcome == Outcome.PASSED for job in jobs)
+        facts = [
+            f"**{say(run.status)}**",
+            f"{code(run.ref)} {code(run.commit[:8])}",
+            say("jobs_passed", passed=passed, total=len(jobs)),
+        ]
+        retried = [self._name(job) for job in jobs if job.shown_status == "passed_on_retry"]
+        saved = sum(each.saved_card_seconds for job in jobs for each in job.attempts.all()) / 3600
+        return [
+            f"## {self._link(title, f'/runs/{run.pk}')}",
+            " · ".join(facts),
+            *(f"- {prose(each)}" for each in run.objections),
+            f"**{say('no_use')}**" if prospect(run, self._findings).all_hopeless else "",
+            say("on_retry", jobs=", ".join(retried[:_MOST_ROWS])) if retried else "",
+            say("saved", hours=saved) if saved >= 0.01 else "",
+        ]
+
+    def _rows(self) -> Iterator[list[str]]:
+        for each in self._findings:
+            diagnosis = each.diagnosis
+            problem = f"{diagnosis.category}: {code(diagnosis.cause, 160)}"
+            name = self._name(diagnosis.attempt.job)
+            yield [name, problem, self._verdict(each), prose(advice(each, self._language), 300)]
+        explained = {each.diagnosis.attempt.job_id for each in self._findings}
+        for job in self._jobs:
+            if job.outcome not in (None, Outcome.PASSED) and job.pk not in explained:
+                problem = f"{self._say(job.status)}: {prose(job.last_attempt.summary)}"
+                yield [self._name(job), problem, "", ""]
+
+    def _detail(self, finding: Finding) -> str:
+        diagnosis, say = finding.diagnosis, self._say
+        attempt = diagnosis.attempt
+        tests = [f"- {code(name)}" for name in finding.tests]
+        if tests and (more := finding.failure_count - len(tests)):
+            tests.append(f"- {say('and_more', count=more)}")
+        place = code(f"{diagnosis.path}:{diagnosis.line}") if diagnosis.path else ""
+        line = f"?line={diagnosis.log_line}" if diagnosis.log_line else ""
+        remarks = [
+            say("at", place=place) if place else "",
+            self._link(say("full_log"), f"/attempts/{attempt.pk}{line}") if self._site else "",
+        ]
+        excerpt = [text[:_LONGEST_EXCERPT_LINE] for _, text in diagnosis.excerpt]
+        evidence = (f"- {prose(each[self._language])}" for each in finding.evidence)
+        fix = prose(advice(finding, self._language))
+        parts = [
+            f"### {self._name(attempt.job)}, {say('attempt', number=attempt.number)}",
+            "\n".join([f"**{say('failed_tests')}**", *tests]) if tests else "",
+            " · ".join(
+                filter(None, [f"**{say('root_cause')}** {code(diagnosis.cause)}", *remarks])
+            ),
+            block(excerpt) if excerpt else "",
+            "\n".join([f"**{say('why')}** {self._verdict(finding)}", *evidence]),
+            f"**{say('fix')}** {fix}" if fix else "",
+        ]
+        return "\n\n".join(filter(None, parts))
+
+    def _verdict(self, finding: Finding) -> str:
+        quarantined = f", {self._say('quarantined')}" if finding.quarantined else ""
+        return f"`{finding.verdict}` ({self._say(f'is_{finding.verdict}')}{quarantined})"
+
+    def _name(self, job: Job) -> str:
+        return code(job.title) + (f" {code(job.pool.name)}" if job.pool else "")
+
+    def _link(self, text: str, path: str) -> str:
+        return f"[{text}]({self._site}{path})" if self._site else text

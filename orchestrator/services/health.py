@@ -1,0 +1,198 @@
+"""Keeps each series' verdict on flakiness, and its timing, up to date."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection
+
+from django.db import connection, transaction
+from django.db.models import Count, Q
+from django.utils import timezone
+
+from orchestrator.domain import flakiness
+from orchestrator.domain.flakiness import AttemptFacts, SeriesHistory, State
+from orchestrator.domain.results import TestOutcome
+from orchestrator.models import (
+    Attempt,
+    Failure,
+    FailureText,
+    FlakyDay,
+    Job,
+    Project,
+    Purpose,
+    Result,
+    Series,
+    SeriesHealth,
+)
+from orchestrator.parsers.failures import analyse_failure
+from orchestrator.queries.cases import BELIEVED
+from orchestrator.services.database import Lock, lock_until_commit
+
+# The window. It is long enough to see a test that flakes once in a hundred runs.
+_RUNS = 300
+_ATTEMPTS = 1500
+_MOST_SERIES = 1000
+_PROOFS_KEPT = 10
+_SLOW_SECONDS = 0.1
+
+# `recent` follows about the last 3 runs, and `usual` about the last 30.
+_TIME = """
+INSERT INTO orchestrator_seriestiming AS t
+    (series_id, project_id, recent, usual, samples, last_attempt)
+SELECT series_id, %(project)s, duration, duration, 1, attempt_id FROM orchestrator_result r
+WHERE attempt_id = %(attempt)s AND outcome = %(passed)s AND (
+    duration >= %(slow)s
+    OR EXISTS (SELECT FROM orchestrator_seriestiming known WHERE known.series_id = r.series_id)
+)
+ORDER BY series_id
+ON CONFLICT (series_id) DO UPDATE SET
+    recent = t.recent + (excluded.recent - t.recent) / 2,
+    usual = t.usual + (t.recent - t.usual) / least(t.samples, 30),
+    samples = t.samples + 1,
+    last_attempt = excluded.last_attempt
+WHERE t.last_attempt < excluded.last_attempt
+"""
+
+
+def record_timings(attempt: Attempt) -> None:
+    run = attempt.job.run
+    if run.is_mainline:
+        with connection.cursor() as cursor:
+            keys = {"project": run.project_id, "attempt": attempt.pk}
+            cursor.execute(_TIME, keys | {"passed": int(TestOutcome.PASSED), "slow": _SLOW_SECONDS})
+
+
+def refresh(attempt: Attempt) -> None:
+    """Judge anew every series of the attempt's job name that failed within the window."""
+    job, project = attempt.job, attempt.job.run.project
+    known = SeriesHealth.objects.filter(project=project, series__job_name=job.name)
+    if not any(attempt.counts.get(n) for n in ("failed", "error", "flaky")) and not known.exists():
+        return
+    with transaction.atomic():
+        lock_until_commit(Lock.HEALTH, project.pk)
+        window = _Window(project, job)
+        assessment = flakiness.judge(window.facts(), window.histories())
+        rows = window.rows(assessment)
+        known.delete()
+        SeriesHealth.objects.bulk_create(rows)
+        for sick in (True, False):
+            marked = {pk for pk, each in window.attempts.items() if each.on_sick_node}
+            changed = assessment.sick - marked if sick else marked - assessment.sick
+            Attempt.objects.filter(pk__in=changed).update(on_sick_node=sick)
+        attempt.on_sick_node = attempt.pk in assessment.sick
+        _count_today(project)
+
+
+def _count_today(project: Project) -> None:
+    counts = SeriesHealth.objects.filter(project=project).aggregate(
+        flaky=Count("pk", filter=Q(state=State.FLAKY)),
+        suspect=Count("pk", filter=Q(state=State.SUSPECT)),
+    )
+    FlakyDay.objects.update_or_create(project=project, day=timezone.localdate(), defaults=counts)
+
+
+class _Window:
+    def __init__(self, project: Project, job: Job) -> None:
+        self._project = project
+        runs = project.runs.filter(purpose__in=["", Purpose.REPEAT, Purpose.NODE]).order_by("-pk")
+        attempts = Attempt.objects.filter(
+            BELIEVED,
+            job__run__in=list(runs.values_list("pk", flat=True)[:_RUNS]),
+            job__name=job.name,
+        )
+        attempts = attempts.select_related("job__run", "job__pool", "node")
+        newest = attempts.defer("selection", "job__plan", "job__run__sources").order_by("-pk")
+        self.attempts = {each.pk: each for each in newest[:_ATTEMPTS]}
+        failures = Failure.objects.filter(attempt__in=self.attempts, aftermath=False)
+        rows = failures.exclude(series=None).values_list(
+            "series", "attempt", "diagnosis__group__signature"
+        )
+        self._signatures = {(series, attempt): signature for series, attempt, signature in rows}
+        self._failed = set(self._signatures)
+
+    def facts(self) -> list[AttemptFacts]:
+        return [
+            AttemptFacts(
+                id=each.pk,
+                commit=each.job.run.commit,
+                branch=each.job.run.ref,
+                is_main=each.job.run.ref == self._project.default_branch
+                and not each.job.run.base_ref,
+                job=each.job.name,
+                pool=str(each.job.pool),
+                node=each.node_name,
+                environment=f"{each.environment_id or ''}{each.image}",
+            )
+            for each in reversed(self.attempts.values())
+        ]
+
+    def histories(self) -> list[SeriesHistory]:
+        with_retries = [pk for pk, each in self.attempts.items() if each.counts.get("flaky")]
+        retried = Result.objects.filter(attempt__in=with_retries, flaky=True)
+        troubles = Counter(series for series, _ in self._signatures)
+        troubles.update(retried.values_list("series", flat=True))
+        chosen = Series.objects.filter(pk__in=[pk for pk, _ in troubles.most_common(_MOST_SERIES)])
+        histories = {
+            pk: SeriesHistory(pk, test, pool, set(), set())
+            for pk, test, pool in chosen.values_list("pk", "test", "pool__name")
+        }
+        results = Result.objects.filter(
+            series__in=histories, attempt__gte=min(self.attempts, default=0)
+        )
+        for series, attempt, outcome, flaky in results.values_list(
+            "series", "attempt", "outcome", "flaky"
+        ):
+            if (series, attempt) in self._signatures:
+                histories[series].failed.add(attempt)
+            elif outcome == TestOutcome.PASSED and attempt in self.attempts:
+                histories[series].passed.add(attempt)
+                if flaky:
+                    histories[series].retried.add(attempt)
+        return list(histories.values())
+
+    def rows(self, assessment: flakiness.Assessment) -> list[SeriesHealth]:
+        judged = {key: each for key, each in assessment.series.items() if isinstance(key, int)}
+        self._sign_retries([(key, pk) for key, each in judged.items() for pk in each.flakes])
+        waste = self._waste_per_failure()
+        rows = []
+        for key, each in judged.items():
+            red = [pk for pk in each.flakes if (key, pk) in self._failed]
+            rows.append(
+                SeriesHealth(
+                    series_id=key,
+                    project=self._project,
+                    **{n: getattr(each, n) for n in ("state", "reason", "runs", "clean_runs")},
+                    **{n: getattr(each, n) for n in ("rate", "low", "high")},
+                    flakes=len(each.flakes),
+                    proofs=each.proofs[-_PROOFS_KEPT:],
+                    signatures=sorted({self._signatures.get((key, pk), "") for pk in each.flakes}),
+                    lost_card_seconds=sum(waste[pk] for pk in red),
+                    lost_runs=len(
+                        {self.attempts[pk].job.run_id for pk in red if self._cost_a_run(pk)}
+                    ),
+                )
+            )
+        return rows
+
+    def _cost_a_run(self, attempt: int) -> bool:
+        found = self.attempts[attempt]
+        return not found.job.run.purpose and found.outcome != "passed"
+
+    def _sign_retries(self, flakes: Collection[tuple[int, int]]) -> None:
+        """A pass on retry left no failure, only the text of its failed try."""
+        unsigned = set(flakes) - self._failed
+        texts = FailureText.objects.filter(
+            series__in={series for series, _ in unsigned}, attempt__in={pk for _, pk in unsigned}
+        )
+        for text in texts:
+            if (key := (text.series_id, text.attempt_id)) in unsigned:
+                self._signatures[key] = analyse_failure(text.message, text.detail).signature
+
+    def _waste_per_failure(self) -> dict[int, float]:
+        """The next attempt's card time, shared among the failures that called for it."""
+        by_number = {(each.job_id, each.number): each for each in self.attempts.values()}
+        failures = Counter(attempt for _, attempt in self._failed)
+        waste: dict[int, float] = defaultdict(float)
+        for pk, count in failures.items():
+            attempt = self.attempts[pk]
+            if following := by_number.get((attempt.job_id, attempt.number + 1)):
+                waste[pk] = following.card_seconds / count
+        return waste

@@ -1,0 +1,95 @@
+"""Gives a run its jobs and their first attempts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from orchestrator.domain.lifecycle import State
+from orchestrator.domain.placement import Request, why_never
+from orchestrator.domain.selection import shard_selections
+from orchestrator.models import Attempt, Event, Job, Pool, Project, Run
+from orchestrator.queries.lab import node_states
+from orchestrator.queries.results import recent_durations
+from orchestrator.services.database import database_now
+from workers.protocol.job import JobSpec
+
+
+@dataclass(frozen=True)
+class PlannedJob:
+    spec: JobSpec
+    pool: Pool | None
+    shard: int | None = None
+    selection: dict[str, Any] | None = None
+    partial: bool = False
+    avoid: Sequence[int] = ()
+
+
+def planned_jobs(project: Project, specs: list[JobSpec]) -> list[PlannedJob]:
+    """One for each spec, or for each of its shards."""
+    jobs = []
+    for spec, pool in zip(specs, _pools_for(specs), strict=True):
+        if spec.shards == 1:
+            jobs.append(PlannedJob(spec, pool))
+            continue
+        shards = shard_selections(recent_durations(project, spec.name, pool), spec.shards)
+        jobs += [PlannedJob(spec, pool, number, each) for number, each in enumerate(shards, 1)]
+    return jobs
+
+
+def create_jobs(run: Run, planned: Sequence[PlannedJob], priority: int) -> None:
+    """Saves the run too."""
+    run.save()
+    Event.objects.create(run=run, kind="submitted", actor=run.requested_by)
+    jobs = Job.objects.bulk_create(
+        Job(
+            run=run,
+            name=each.spec.name,
+            pool=each.pool,
+            shard=each.shard,
+            plan=each.spec.model_dump(),
+            labels=each.spec.labels,
+            cards=None if each.spec.cards == "all" else each.spec.cards,
+            needs=each.spec.needs,
+            needs_image=each.spec.container is not None,
+            priority=each.spec.priority + priority,
+        )
+        for each in planned
+    )
+    attempts = Attempt.objects.bulk_create(
+        Attempt(
+            job=job,
+            number=1,
+            selection=each.selection,
+            partial=each.partial,
+            avoid_nodes=list(each.avoid),
+        )
+        for job, each in zip(jobs, planned, strict=True)
+    )
+    Event.objects.bulk_create(Event(run=run, attempt=each, kind=State.QUEUED) for each in attempts)
+
+
+def _pools_for(specs: list[JobSpec]) -> list[Pool | None]:
+    """A job that names no pool takes that of a node that fits it, if there is one yet."""
+    nodes = node_states(database_now()) if any(spec.pool is None for spec in specs) else []
+    # A node that is up, and then the smallest, so that a job with no cards keeps off big nodes.
+    nodes.sort(key=lambda node: (bool(node.unavailable), len(node.cards), node.pool))
+    names = []
+    for spec in specs:
+        request = Request(
+            id=0,
+            project=0,
+            pool=None,
+            labels=frozenset(spec.labels),
+            cards=None if spec.cards == "all" else spec.cards,
+            priority=0,
+            queued_at=0,
+            needs_image=spec.container is not None,
+        )
+        # "All" of a node without cards is none, which is the last resort.
+        ranked = sorted(nodes, key=lambda node: not node.cards) if spec.cards == "all" else nodes
+        fitting = (node.pool for node in ranked if why_never(request, [node]) is None)
+        names.append(spec.pool or next(fitting, None))
+    pools = {
+        name: Pool.objects.get_or_create(name=name)[0] for name in sorted(filter(None, set(names)))
+    }
+    return [pools[name] if name else None for name in names]
