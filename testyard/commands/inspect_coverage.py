@@ -39,6 +39,8 @@ def inspect_coverage(
     from testyard.commands.inspect_report import _rereadable
 
     change = None if diff is None else _read_diff(diff)
+    if change and not change.files:
+        typer.echo(_printable(f"testyard: warning: {diff} is empty, so nothing changed."), err=True)
     with TemporaryDirectory() as spool:
         named = [
             (name, _rereadable(Path(name), Path(spool) / str(number)))

@@ -1,12 +1,14 @@
-"""Reads Cobertura XML, one class at a time. No DTD is loaded and no entity is expanded."""
+"""Reads Cobertura XML as a stream. No DTD is loaded and no entity is expanded.
+
+A report is almost all `<line>` elements. Expat with only a handler for start tags reads them
+faster than a tree can be built and searched.
+"""
 
 import re
 from functools import lru_cache
 from itertools import compress
 from pathlib import Path
-from typing import Any
-
-from lxml import etree
+from xml.parsers import expat
 
 from orchestrator.parsers.coverage.raw import BY_DESTINATION, RawReport
 from orchestrator.parsers.junit_text import restore, xml_pieces
@@ -15,92 +17,91 @@ from orchestrator.parsers.result_text import ReportError, clean_name, clean_text
 MAX_BRANCHES = 1_000
 
 _CONDITIONS = re.compile(r"\(\s*(\d{1,9})\s*/\s*(\d{1,9})\s*\)")
-_DEFAULT_NAMESPACE = re.compile(r"""(<coverage\b[^<>]*?)\sxmlns\s*=\s*(["'])[^"']*\2""")
+
+Attributes = dict[str, str]
 
 
 def read_cobertura(path: Path) -> RawReport:
-    reader = _Reader()
-    parser: Any = etree.XMLPullParser(
-        tag=("class", "source"),
-        huge_tree=True,
-        load_dtd=False,
-        no_network=True,
-        resolve_entities=False,
-        remove_blank_text=True,
-    )
-    at_end = False
+    parser = expat.ParserCreate()
+    reader = _Reader(parser)
     try:
-        for index, piece in enumerate(xml_pieces(path)):
-            parser.feed(piece if index else _DEFAULT_NAMESPACE.sub(r"\1", piece, count=1))
-            reader.take(parser)
-        at_end = True
-        root = parser.close()
-        reader.take(parser)
-    except etree.XMLSyntaxError as error:
-        if at_end:
-            raise ReportError("it is cut off: the XML ends early") from None
-        cause = re.sub(r" \(<string>.*\)$", "", " ".join(str(error).split()))
-        raise ReportError(f"it is not well-formed XML: {clean_text(restore(cause), 200)}") from None
-    _check_root(root)
+        for piece in xml_pieces(path):
+            parser.Parse(piece, False)
+    except expat.ExpatError as error:
+        raise ReportError(f"it is not well-formed XML: {error}") from None
+    try:
+        parser.Parse("", True)
+    except expat.ExpatError:
+        raise ReportError("it is cut off: the XML ends early") from None
+    reader.end_class()
     return reader.report
 
 
-def _check_root(root: Any) -> None:
-    if root.tag != "coverage":
-        name = clean_text(root.tag, 60)
-        raise ReportError(f"it is not Cobertura: its root is <{name}>, not <coverage>")
-    if root.find("project") is not None:
-        raise ReportError("it is Clover XML, not Cobertura")
-
-
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, parser: "expat.XMLParserType") -> None:
         self.report = RawReport()
-        # XPath gathers attributes in C. `<methods>` repeats the class's lines, and is passed over.
-        self._numbers: Any = etree.XPath("lines/line/@number", smart_strings=False)
-        self._hits: Any = etree.XPath("lines/line/@hits", smart_strings=False)
-        self._branching: Any = etree.XPath("lines/line/@condition-coverage/..")
+        self._parser = parser
+        self._name = ""
+        self._lines: list[Attributes] = []
+        self._text: list[str] = []
+        parser.StartElementHandler = self._start_root
 
-    def take(self, parser: Any) -> None:
-        for _, element in parser.read_events():
-            _check_root_once(element, self.report)
-            if element.tag == "class":
-                self._add_class(element)
-            # Cobertura's Maven plugin leaks its own option into the list.
-            elif (root := restore(element.text or "").strip()) not in ("", "--source"):
-                self.report.roots.append(clean_name(root))
-            element.clear()
-
-    def _add_class(self, element: Any) -> None:
-        name = restore(element.get("filename", "")).strip()
-        if not name:
-            raise ReportError(f"the <class> on line {element.sourceline} has no filename")
-        numbers, hits = self._numbers(element), self._hits(element)
+    def end_class(self) -> None:
+        elements, self._lines = self._lines, []
+        if not self._name:
+            return
         try:
-            lines = list(map(int, numbers))
+            lines = [int(element["number"]) for element in elements]
+            hits = [element["hits"] for element in elements]
             ran = {count: float(count) > 0 for count in set(hits)}
-            if len(lines) != len(hits) or min(lines, default=0) < 0:
+            if min(lines, default=0) < 0:
                 raise ValueError
-            branches = {
-                int(line.get("number", "")): untaken
-                for line in self._branching(element)
-                if (
-                    untaken := _untaken(
-                        line.get("condition-coverage"), line.get("missing-branches")
-                    )
-                )
-            }
-        except ValueError:
-            raise ReportError(
-                f"a <line> of {clean_text(name, 200)} lacks a valid 'number' or 'hits'"
-            ) from None
-        self.report.add(name, lines, compress(lines, map(ran.get, hits)), branches)
+        except (KeyError, ValueError):
+            name = clean_text(self._name, 200)
+            raise ReportError(f"a <line> of {name} lacks a valid 'number' or 'hits'") from None
+        executed = list(map(ran.get, hits))
+        branches = {
+            int(element["number"]): untaken
+            for element in compress(elements, executed)
+            if "condition-coverage" in element
+            and (
+                untaken := _untaken(element["condition-coverage"], element.get("missing-branches"))
+            )
+        }
+        self.report.add(self._name, lines, compress(lines, executed), branches)
 
+    def _start_root(self, tag: str, _: Attributes) -> None:
+        if tag != "coverage":
+            root = clean_text(tag, 60)
+            raise ReportError(f"it is not Cobertura: its root is <{root}>, not <coverage>")
+        self._parser.StartElementHandler = self._start
 
-def _check_root_once(element: Any, report: RawReport) -> None:
-    """Other formats have classes too, and deserve a better message than a missing filename."""
-    if not report.files:
-        _check_root(element.getroottree().getroot())
+    def _start(self, tag: str, attributes: Attributes) -> None:
+        if tag == "line":
+            self._lines.append(attributes)
+        elif tag == "class":
+            self.end_class()
+            self._name = restore(attributes.get("filename", "")).strip()
+            if not self._name:
+                line = self._parser.CurrentLineNumber
+                raise ReportError(f"the <class> on line {line} has no filename")
+        elif tag in ("methods", "source"):
+            # Methods repeat their class's lines, so nothing inside is looked at.
+            self._parser.StartElementHandler = None
+            self._parser.EndElementHandler = self._resume
+            self._parser.CharacterDataHandler = self._text.append if tag == "source" else None
+        elif tag == "project":
+            raise ReportError("it is Clover XML, not Cobertura")
+
+    def _resume(self, tag: str) -> None:
+        if tag not in ("methods", "source"):
+            return
+        # Cobertura's Maven plugin leaks its own option into the list.
+        if (root := restore("".join(self._text)).strip()) not in ("", "--source"):
+            self.report.roots.append(clean_name(root))
+        self._text.clear()
+        self._parser.StartElementHandler = self._start
+        self._parser.EndElementHandler = self._parser.CharacterDataHandler = None
 
 
 @lru_cache(maxsize=4096)

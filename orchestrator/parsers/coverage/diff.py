@@ -46,8 +46,10 @@ class _File:
 def parse_diff(content: bytes) -> Diff:
     """Raises `ReportError` with the cause. No content is a change of nothing."""
     text = _COLOUR.sub("", decode(content))
+    if "\n" not in text:
+        text = text.replace("\r", "\n")
     # Not `splitlines`: to git, a form feed or a lone carriage return is part of a line.
-    lines = enumerate((line.rstrip("\r") for line in text.removesuffix("\n").split("\n")), 1)
+    lines = enumerate((line.rstrip("\r ") for line in text.removesuffix("\n").split("\n")), 1)
     files: list[_File] = []
     previous = ""
     for number, line in lines:

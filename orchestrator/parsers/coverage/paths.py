@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from orchestrator.parsers.coverage.raw import RawReport
@@ -11,6 +12,7 @@ _INSTALLED = re.compile(r".*(?:^|/)(?:site|dist)-packages/(?:[^/]+\.egg/)?(.+)",
 _DRIVE = re.compile(r"^/?[A-Za-z]:/")
 
 
+@lru_cache(maxsize=2**14)
 def normal(name: str) -> str:
     """With forward slashes, and without a drive, `.` or inner `..`."""
     path = name.removeprefix("file://").replace("\\", "/")

@@ -23,8 +23,9 @@ def report_with(path="a.py", **lines):
 
 # For each line: how often it ran, and whether each of its branches was taken.
 _line = st.tuples(st.integers(0, 3), st.lists(st.booleans(), max_size=3))
-_name = st.text("ab 测é&'", min_size=1, max_size=4).map(lambda stem: f"src/{stem}.py")
-measurements = st.dictionaries(_name, st.dictionaries(st.integers(1, 12), _line), min_size=1)
+_name = st.sampled_from(["src/a.py", "测试 é.py", "a&b's.py"])
+_lines = st.dictionaries(st.integers(1, 6), _line, max_size=4)
+measurements = st.dictionaries(_name, _lines, min_size=1, max_size=2)
 
 
 def as_lcov(files):

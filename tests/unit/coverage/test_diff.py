@@ -17,7 +17,7 @@ def diff_of(old, new, context=3):
 
 
 @seeded
-@given(texts, texts, st.integers(0, 3), st.sampled_from(["\n", "\r\n"]))
+@given(texts, texts, st.integers(0, 3), st.sampled_from(["\n", "\r\n", "\r", "  \n"]))
 def test_every_line_is_added_or_traced_to_where_it_was(old, new, context, ending):
     diff = parse_diff(diff_of(old, new, context).replace("\n", ending).encode())
     blocks = difflib.SequenceMatcher(None, old, new).get_matching_blocks()
