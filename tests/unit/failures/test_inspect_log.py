@@ -66,9 +66,9 @@ def test_rules_and_a_baseline_can_be_tried_out(tmp_path):
     assert "rules.yml:1: rule 'a': `category` is missing" in inspect(log, "--rules", rules).stderr
 
 
-def labelled(corpus):
+def labelled(corpus, step=1):
     folder = SHARED / "logs" / corpus
-    cases = [json.loads(line) for line in (folder / "cases.jsonl").read_text().splitlines()]
+    cases = [json.loads(line) for line in (folder / "cases.jsonl").read_text().splitlines()][::step]
     return list(zip(cases, answers(*(folder / case["log"] for case in cases)), strict=True))
 
 
@@ -87,7 +87,7 @@ def test_excerpts_of_public_logs_show_what_people_labelled():
     recalls = [
         len(numbers(case["lines"]) & numbers(answer["lines"]))
         / min(len(numbers(case["lines"])), 30)
-        for case, answer in labelled("logchunks")
+        for case, answer in labelled("logchunks", step=3)  # The benchmark scores them all.
     ]
     assert fmean(recall > 0 for recall in recalls) >= 0.85
     assert fmean(recalls) >= 0.70
