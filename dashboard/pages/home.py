@@ -9,6 +9,7 @@ from orchestrator.models import Scope
 from orchestrator.queries import overview, upkeep
 from orchestrator.queries.lab import lab_nodes, node_status
 from orchestrator.queries.runs import visible_runs
+from orchestrator.storage.tour import read_tour
 
 _MOST_OF_A_KIND = 5
 
@@ -29,6 +30,7 @@ def home(request: HttpRequest) -> HttpResponse:
     ]
     context = {
         "health": health,
+        "tour": read_tour(),
         "red_branches": [(project, run, red_jobs[run.pk]) for project, run in red],
         "has_nodes": bool(nodes),
         "ailing_nodes": ailing[:_MOST_OF_A_KIND],

@@ -19,13 +19,14 @@ class ClientError(Exception):
 
 
 class Api:
-    def __init__(self, url: str, token: str) -> None:
+    def __init__(self, url: str, token: str, *, use_proxy: bool = True) -> None:
         self.url = url.rstrip("/")
         self._has_answered = False
         self._http = httpx.Client(
             base_url=f"{self.url}/api/v1",
             headers={"Authorization": f"Bearer {token}"} if token else {},
             timeout=_TIMEOUT,
+            trust_env=use_proxy,
         )
 
     @classmethod

@@ -36,14 +36,14 @@ def inspect_coverage(
     from tempfile import TemporaryDirectory
 
     from orchestrator.domain.coverage import patch_coverage
-    from testyard.commands.inspect_report import _rereadable
+    from testyard.commands.inspect_report import rereadable
 
     change = None if diff is None else _read_diff(diff)
     if change and not change.files:
         typer.echo(_printable(f"testyard: warning: {diff} is empty, so nothing changed."), err=True)
     with TemporaryDirectory() as spool:
         named = [
-            (name, _rereadable(Path(name), Path(spool) / str(number)))
+            (name, rereadable(Path(name), Path(spool) / str(number)))
             for number, name in enumerate(dict.fromkeys(files))
         ]
         report = _merge(named, change) if repo is None else _merge_in(repo, named)

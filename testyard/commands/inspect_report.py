@@ -38,7 +38,7 @@ def inspect_report(
                 ReportFile(
                     FileKind.PYTEST_STREAM if name.endswith(".jsonl") else FileKind.JUNIT,
                     name,
-                    _rereadable(Path(name), Path(spool) / str(number)),
+                    rereadable(Path(name), Path(spool) / str(number)),
                 )
                 for number, name in enumerate(dict.fromkeys(files))
             ]
@@ -53,7 +53,7 @@ def inspect_report(
         _show(report)
 
 
-def _rereadable(path: Path, copy: Path) -> Path:
+def rereadable(path: Path, copy: Path) -> Path:
     """The parser reads a file more than once, which a pipe such as `/dev/stdin` does not allow."""
     import os.path
     import shutil

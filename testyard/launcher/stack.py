@@ -40,9 +40,6 @@ class Site:
     url: str
 
 
-Routine = Callable[[], None]
-
-
 def say(text: str, style: str = "dim") -> None:
     # A closed terminal must not keep the children from being stopped.
     with suppress(OSError):
@@ -53,9 +50,9 @@ def run_stack(
     home: Home,
     port: int,
     nodes: Sequence[LocalNode],
-    on_ready: Callable[[Site], Routine] | None = None,
+    on_ready: Callable[[Site], None] | None = None,
 ) -> None:
-    """Run until a signal. `on_ready` returns a routine that is then called again and again."""
+    """Run until a signal."""
     for number in _STOP_SIGNALS:
         # Under nohup, a hang-up is meant to be ignored.
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
@@ -79,14 +76,13 @@ def run_stack(
             child.start()
         server[0].wait_until(lambda: _is_healthy(site.url))
         _start_agents(home, agents)
-        routine = on_ready(site) if on_ready else None
         _announce(site, login_path)
+        if on_ready:
+            on_ready(site)
         while True:
             for child in (*services, *server, *agents):
                 if news := child.revive():
                     say(news, "yellow")
-            if routine:
-                routine()
             time.sleep(0.2)
     say("Stopped.")
 

@@ -141,6 +141,8 @@ class Assignment(BaseModel):
     secrets: dict[str, str] = {}
     selection: dict[str, Any] | None = None
     """Which tests to run. Only the pytest plugin reads it."""
+    pins: dict[str, str] = {}
+    """The version that each of these packages is held at."""
 
 
 class PackRequest(BaseModel):

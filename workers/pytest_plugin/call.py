@@ -19,6 +19,7 @@ from .packages import installed_packages
 from .recorder import MAX_MESSAGE, Recorder
 from .selector import Selector
 from .stream import VERSION, Stream
+from .tolerance import Tolerance
 
 if TYPE_CHECKING:
     import pytest
@@ -50,6 +51,7 @@ class Call:
         self._names = Names(job.workspace)
         self._recorder = Recorder(self._stream, self._names)
         self._selector: Selector | None = None
+        self._tolerance: Tolerance | None = None
         self._workers_left_out = False
         self._only_ignored = False
         self._stream.write(
@@ -74,6 +76,9 @@ class Call:
             config.option.continue_on_collection_errors = True
         self._selector = Selector(choice, self._names, self._stream)
         config.pluginmanager.register(self._selector, "testyard-selector")
+        if "tolerated" in selection:
+            self._tolerance = Tolerance(config, choice, self._names)
+            config.pluginmanager.register(self._tolerance, "testyard-tolerance")
         if not listing:
             self._stream.write("packages", installed_packages())
             config.pluginmanager.register(self._recorder, "testyard-recorder")
@@ -104,8 +109,9 @@ class Call:
         status = self._forgive_emptiness(status)
         self._stream.write("exit", status, (cause or self._recorder.interruption)[:MAX_MESSAGE])
         self._stream.close()
-        # Ignored tests are expected to fail, and `set -e` would leave the later ones untried.
-        return OK if status == TESTS_FAILED and self._only_ignored else status
+        # Ignored and quarantined tests may fail, and `set -e` would leave the later calls unrun.
+        tolerated = self._tolerance is not None and self._tolerance.explains_all_failures
+        return OK if status == TESTS_FAILED and (self._only_ignored or tolerated) else status
 
     def _forgive_emptiness(self, status: int) -> int:
         """A call that we emptied must not stop a `set -e` script."""

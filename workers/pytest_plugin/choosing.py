@@ -36,6 +36,7 @@ class Choice:
         self._ignored = ignored
         self.only_ignored = bool(selection.get("only_ignored"))
         self._only = _TestSet(selection["only"]) if "only" in selection else None
+        self._tolerated = _TestSet(selection.get("tolerated", {}))
         shard = selection.get("shard", {"index": 0, "members": []})
         self._shard_index: int = shard["index"]
         self._shards = [_TestSet(members) for members in shard["members"]]
@@ -63,6 +64,9 @@ class Choice:
         if self._shards and self._shard_of(file, test) != self._shard_index:
             return OTHER_SHARD
         return SETTLED if self._settled.has(file, test) else None
+
+    def tolerates(self, file: TestFile, test: str) -> bool:
+        return self._tolerated.has(file, test)
 
     def _shard_of(self, file: TestFile, test: str) -> int:
         for index, members in enumerate(self._shards):

@@ -1,0 +1,1 @@
+"""Small numeric kernels for several kinds of accelerator."""

@@ -1,0 +1,112 @@
+"""The demo's story. Each scene commits and asks for runs, as a team would; none writes a result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from testyard.demo.stage import PROJECT, Stage
+
+_XPU = "paddlepaddle-xpu"
+_GOOD_NIGHTLY, _BAD_NIGHTLY, _MENDED_NIGHTLY = (f"3.3.0.dev202511{day}" for day in (23, 24, 26))
+_PAGES = f"/projects/{PROJECT}"
+
+
+@dataclass(frozen=True)
+class Scene:
+    title: str
+    text: str
+    play: Callable[[Stage], str]
+    """Returns the path of the page that shows it."""
+
+
+def _first_run(stage: Stage) -> str:
+    stage.publish("paddlepaddle-gpu", "3.2.2")
+    stage.publish("paddlepaddle-iluvatar", "3.2.2")
+    stage.publish(_XPU, _GOOD_NIGHTLY)
+    stage.add_pipeline()
+    stage.add("README.md", "ci/install_runtime.py", "ferrite/__init__.py")
+    stage.add("ferrite/linalg.py", "tests/unit/test_linalg.py")
+    stage.add("ferrite/collective.py", "tests/distributed/test_collective.py")
+    subject = "Add linear algebra and collectives"
+    stage.commit(subject)
+    if not any(each["slug"] == PROJECT for each in stage.api.get("/projects")["items"]):
+        stage.api.post("/projects", {"slug": PROJECT, "repo": str(stage.repo), "public": True})
+    stage.push(subject)
+    return _PAGES
+
+
+def _flaky_test(stage: Stage) -> str:
+    for module, subject in (("stats", "Add running statistics"), ("timer", "Add a kernel timer")):
+        stage.add(f"ferrite/{module}.py", f"tests/unit/test_{module}.py")
+        stage.set_link_drops(1)
+        run = stage.push(subject)
+        stage.set_link_drops(0)
+        stage.rerun_failed_tests(run)
+    return f"{_PAGES}/flaky"
+
+
+def _one_vendor(stage: Stage) -> str:
+    stage.switch("timer-sync")
+    stage.change("ferrite/timer.py")
+    return f"/runs/{stage.push('Wait for the device before reading the clock')['id']}"
+
+
+def _bad_nightly(stage: Stage) -> str:
+    stage.switch("main")
+    stage.add("ferrite/kernels.py", "tests/unit/test_kernels.py")
+    stage.push("Add activations and norms")
+    stage.publish(_XPU, _BAD_NIGHTLY)
+    stage.add("tests/unit/test_validation.py")
+    run = stage.push("Test the checks on arguments")
+    pin = {"pool": "p800", "package": _XPU, "version": _GOOD_NIGHTLY}
+    stage.api.post(f"{_PAGES}/pins", pin | {"reason": f"{_BAD_NIGHTLY} lost fused_rms_norm."})
+    return f"/runs/{run['id']}"
+
+
+def _quarantine(stage: Stage) -> str:
+    stage.add("ferrite/checkpoint.py", "tests/unit/test_checkpoint.py")
+    run = stage.push("Save checkpoints in half precision")
+    test = "tests/unit/test_checkpoint.py::test_tiny_weights_survive"
+    reason = "CoreX flushes subnormal float16 to zero."
+    stage.api.post(f"{_PAGES}/quarantines", {"test": test, "pool": "iluvatar", "reason": reason})
+    stage.rerun_failed_tests(run)
+    stage.finished(stage.api.post(f"{_PAGES}/ignored-tests/try", {}))
+    return f"{_PAGES}/quarantine"
+
+
+def _one_cause(stage: Stage) -> str:
+    stage.switch("gather-ahead")
+    reading_ahead = """    for index in indices:
+        paddle.read(values, index + 1)
+    return [paddle.read"""
+    stage.edit("ferrite/kernels.py", "    return [paddle.read", reading_ahead)
+    return f"/runs/{stage.push('Prefetch the next row in gather')['id']}"
+
+
+def _coverage(stage: Stage) -> str:
+    stage.switch("main")
+    stage.edit("tests/unit/test_linalg.py", "SIZE = 90", "SIZE = 160")
+    stage.push("Test a larger product")
+    return f"{_PAGES}/coverage"
+
+
+def _pin_can_go(stage: Stage) -> str:
+    stage.publish(_XPU, _MENDED_NIGHTLY)
+    for pin in stage.api.get(f"{_PAGES}/pins")["items"]:
+        stage.finished(stage.api.post(f"/pins/{pin['id']}/try", {}))
+    # From here on the link drops by chance, so that visitors can catch it with their own runs.
+    stage.set_link_drops(0.25)
+    return f"{_PAGES}/pins"
+
+
+SCENES = [
+    Scene("Three pools", "One suite on A100, P800 and Iluvatar, by commit.", _first_run),
+    Scene("A flaky test", "It flakes on P800 alone, and only it is run again.", _flaky_test),
+    Scene(
+        "One vendor fails", "A CUDA call breaks Iluvatar, and the patch gate fails.", _one_vendor
+    ),
+    Scene("A bad nightly", "P800 turns red. The package is named, then pinned.", _bad_nightly),
+    Scene("Quarantine", "One test is excused, and an ignored one passes again.", _quarantine),
+    Scene("One cause", "An illegal memory access brings down the tests after it.", _one_cause),
+    Scene("Coverage", "The trend by pool, and lines that only one vendor runs.", _coverage),
+    Scene("The pin can go", "A run without it passes on a newer nightly.", _pin_can_go),
+]
