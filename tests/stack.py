@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -84,13 +84,18 @@ class Stack:
         """Of `web`, `worker`, `sweep`, `redis`, `postgres` or `agent-NAME`."""
         return int((self.home / "logs" / f"{child}.pid").read_text())
 
+    def is_healthy(self):
+        with suppress(httpx.TransportError):
+            return self.api.get(f"{self.url}/healthz").is_success
+        return False
+
     def get(self, path, **query):
         return _json(self.api.get(path, params=query))
 
     def post(self, path, **body):
         return _json(self.api.post(path, json=body))
 
-    def project(self, repo, **fields):
+    def project(self, repo, /, **fields):
         """Returns the new project's slug."""
         fields = {"slug": next(_slugs), "repo": str(repo.path), "default_branch": "main", **fields}
         return self.post("/projects", **fields)["slug"]

@@ -24,6 +24,7 @@ def run(request: HttpRequest, run_id: int) -> HttpResponse:
     found = find(request, with_jobs(visible_runs(actor)), f"run {run_id}", pk=run_id)
     jobs = list(found.jobs.all())
     findings = list(findings_of([job.last_attempt for job in jobs])[: _FINDINGS_SHOWN + 1])
+    outlook = prospect(found, findings)
     experiments = list(found.experiments.order_by("-pk")[:10])
     context = {
         "run": found,
@@ -31,7 +32,8 @@ def run(request: HttpRequest, run_id: int) -> HttpResponse:
         "jobs": jobs,
         "findings": findings[:_FINDINGS_SHOWN],
         "more_findings": len(findings) > _FINDINGS_SHOWN,
-        "worth_a_rerun": not prospect(found, findings).all_hopeless,
+        "worth_a_rerun": not outlook.all_hopeless,
+        "pinned": outlook.pinned,
         "experiments": experiments,
         "at_rest": all(each.is_finished for each in (found, *experiments)),
         "saved": sum(each.saved_card_seconds for job in jobs for each in job.attempts.all()),

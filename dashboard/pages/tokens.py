@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from dashboard.identity import actor_of, find, logged_in_user
+from dashboard.identity import actor_of, find, logged_in_user, site_address
 from dashboard.pages.forms import errors_on, page_of
 from orchestrator import access
 from orchestrator.models import ApiToken, Project, Scope, User
@@ -59,10 +59,6 @@ def _manageable(user: User) -> Any:
     return tokens if Scope.ADMIN in access.scopes_of(user) else tokens.filter(user=user)
 
 
-def _server_url(request: HttpRequest) -> str:
-    return settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
-
-
 @never_cache
 def tokens(request: HttpRequest) -> HttpResponse:
     user = logged_in_user(request)
@@ -77,7 +73,7 @@ def tokens(request: HttpRequest) -> HttpResponse:
     context = {
         "form": form,
         "issued": issued,
-        "server_url": _server_url(request),
+        "server_url": site_address(request),
         "page": page_of(request, _manageable(user), 50),
     }
     return render(request, "tokens.html", context)
@@ -99,7 +95,7 @@ def enrol(request: HttpRequest) -> HttpResponse:
         pool, labels = form.cleaned_data["pool"], form.cleaned_data["labels"].split()
         expiry = timezone.now() + _ENROLMENT_LIFETIME
         _, token = accounts.issue_token(user, f"enrol into {pool}", [Scope.ENROL], None, expiry)
-        words = ["testyard", "agent", "--server", _server_url(request), "--pool", pool]
+        words = ["testyard", "agent", "--server", site_address(request), "--pool", pool]
         words += [f"--label={label}" for label in labels]
         command = f"TESTYARD_TOKEN={token} {shlex.join(words)}"
     on_loopback = request.get_host().startswith(("127.0.0.1", "localhost"))

@@ -41,6 +41,7 @@ _LOOKS = {
     "expired": ("warn", "clock"),
     "can_go": ("good", "check"),
     "passes_again": ("good", "check"),
+    "note": ("idle", "info"),
     "running": ("busy", "spin"),
     "processing": ("busy", "spin"),
     "queued": ("idle", "clock"),

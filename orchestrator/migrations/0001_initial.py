@@ -1111,7 +1111,7 @@ class Migration(migrations.Migration):
                     django.contrib.postgres.fields.ArrayField(
                         base_field=models.CharField(),
                         default=list,
-                        help_text="Those of its flakes.",
+                        help_text="Of the flakes with proof.",
                         size=None,
                     ),
                 ),

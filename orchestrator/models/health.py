@@ -24,7 +24,7 @@ class SeriesHealth(models.Model):
     low = models.FloatField()
     high = models.FloatField()
     proofs = models.JSONField(default=list, help_text="Pairs of a failed and a passed attempt.")
-    signatures = ArrayField(models.CharField(), default=list, help_text="Those of its flakes.")
+    signatures = ArrayField(models.CharField(), default=list, help_text="Of the flakes with proof.")
     lost_card_seconds = models.FloatField(help_text="Its share of the re-runs after its flakes.")
     lost_runs = models.IntegerField(help_text="Runs that its flakes turned red.")
 

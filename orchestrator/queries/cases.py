@@ -182,15 +182,14 @@ class CaseFile:
         return found
 
     def _flakes(self, series: list[int]) -> dict[int | None, KnownFlake]:
+        """A failure is no evidence for its own excuse, so two others must have their proof."""
         runs = {each.pk: each.job.run_id for each in self._others}
         return {
             each.series_id: KnownFlake(
-                each.flakes,
-                each.runs,
-                each.signatures,
-                runs.get(each.proofs[-1][0]) if each.proofs else None,
+                each.flakes, each.runs, each.signatures, runs.get(proven[-1])
             )
             for each in SeriesHealth.objects.filter(series__in=series, state=State.FLAKY)
+            if len(proven := [pk for pk, _ in each.proofs if pk != self._attempt.pk]) >= 2
         }
 
     def _other_pools(self, tests: list[int]) -> dict[int | None, dict[str, bool]]:

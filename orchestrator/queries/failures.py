@@ -7,12 +7,13 @@ from django.db.models import Exists, OuterRef, QuerySet, Subquery
 
 from orchestrator.domain.lifecycle import RED
 from orchestrator.domain.verdicts import Verdict
+from orchestrator.domain.verdicts.environment import normalised
 from orchestrator.models import Attempt, Diagnosis, Failure, FailureGroup, FailureText, Finding, Run
 
 _NO_USE = {
     Verdict.CHANGE: "the change itself causes it",
     Verdict.BASE: "the base fails in the same way",
-    Verdict.ENVIRONMENT: "the environment has changed; pin the package first",
+    Verdict.ENVIRONMENT: "the environment has changed, so pin or restore it first",
 }
 
 
@@ -23,6 +24,8 @@ class Prospect:
     hopeless: dict[int, str]
     """A sentence for each job that will probably fail again, by its id."""
     all_hopeless: bool
+    pinned: set[int]
+    """The findings whose suspect package has been pinned since."""
 
 
 def _superseded() -> Exists:
@@ -65,24 +68,21 @@ def failures_of(attempts: QuerySet[Attempt]) -> QuerySet[Failure]:
 
 def prospect(run: Run, findings: Iterable[Finding]) -> Prospect:
     """`findings` are those of the run's standing attempts."""
-    pinned = dict(
-        run.project.pins.filter(lifted_at=None).order_by("pk").values_list("pool", "created_at")
-    )
+    pins = set(run.project.pins.filter(lifted_at=None).values_list("pool", "package", "version"))
     hopeless: dict[int, str] = {}
-    red = set()
+    red, pinned = set(), set()
     for finding in findings:
-        attempt = finding.diagnosis.attempt
+        attempt, change = finding.diagnosis.attempt, finding.pinnable
+        if change and (attempt.job.pool_id, normalised(change["name"]), change["before"]) in pins:
+            pinned.add(finding.pk)
         if finding.quarantined or attempt.outcome not in RED:
             continue
         red.add(attempt.job_id)
-        pin = pinned.get(attempt.job.pool_id or 0)
-        pinned_since = finding.changes and pin and attempt.started_at and pin > attempt.started_at
-        if finding.rerun_helps is False and not pinned_since:
+        if finding.rerun_helps is False and finding.pk not in pinned:
             why = _NO_USE[Verdict(finding.verdict)]
-            hopeless.setdefault(
-                attempt.job_id, f"A re-run of {attempt.job} is unlikely to help: {why}."
-            )
-    return Prospect(hopeless, bool(red) and red == hopeless.keys())
+            sentence = f"A re-run of {attempt.job} is unlikely to help: {why}."
+            hopeless.setdefault(attempt.job_id, sentence)
+    return Prospect(hopeless, bool(red) and red == hopeless.keys(), pinned)
 
 
 def sightings(group: FailureGroup) -> QuerySet[Diagnosis]:

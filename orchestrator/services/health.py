@@ -10,6 +10,7 @@ from django.utils import timezone
 from orchestrator.domain import flakiness
 from orchestrator.domain.flakiness import AttemptFacts, SeriesHistory, State
 from orchestrator.domain.results import TestOutcome
+from orchestrator.domain.verdicts import Verdict
 from orchestrator.models import (
     Attempt,
     Failure,
@@ -32,6 +33,7 @@ _ATTEMPTS = 1500
 _MOST_SERIES = 1000
 _PROOFS_KEPT = 10
 _SLOW_SECONDS = 0.1
+_EXPLAINED = (Verdict.CHANGE, Verdict.BASE, Verdict.ENVIRONMENT, Verdict.NODE)
 
 # `recent` follows about the last 3 runs, and `usual` about the last 30.
 _TIME = """
@@ -107,6 +109,8 @@ class _Window:
         )
         self._signatures = {(series, attempt): signature for series, attempt, signature in rows}
         self._failed = set(self._signatures)
+        unexplained = failures.exclude(finding__verdict__in=_EXPLAINED)
+        self._unexplained = set(unexplained.values_list("series", flat=True))
 
     def facts(self) -> list[AttemptFacts]:
         return [
@@ -155,15 +159,21 @@ class _Window:
         rows = []
         for key, each in judged.items():
             red = [pk for pk in each.flakes if (key, pk) in self._failed]
+            cleared = (
+                each.state == State.SUSPECT and not each.proofs and key not in self._unexplained
+            )
             rows.append(
                 SeriesHealth(
                     series_id=key,
                     project=self._project,
-                    **{n: getattr(each, n) for n in ("state", "reason", "runs", "clean_runs")},
+                    state=State.STEADY if cleared else each.state,
+                    **{n: getattr(each, n) for n in ("reason", "runs", "clean_runs")},
                     **{n: getattr(each, n) for n in ("rate", "low", "high")},
                     flakes=len(each.flakes),
                     proofs=each.proofs[-_PROOFS_KEPT:],
-                    signatures=sorted({self._signatures.get((key, pk), "") for pk in each.flakes}),
+                    signatures=sorted(
+                        {self._signatures.get((key, pk), "") for pk, _ in each.proofs}
+                    ),
                     lost_card_seconds=sum(waste[pk] for pk in red),
                     lost_runs=len(
                         {self.attempts[pk].job.run_id for pk in red if self._cost_a_run(pk)}

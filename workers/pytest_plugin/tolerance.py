@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Generator
 
 from pluggy import HookimplMarker
 
@@ -21,17 +21,22 @@ class Tolerance:
         self._failures = 0
         self.explains_all_failures = False
 
-    @hookimpl(tryfirst=True)
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if not report.failed:
-            return
-        path, _, test = report.nodeid.partition("::")
-        if self._choice.tolerates(self._names.describe(self._config.rootpath / path, path), test):
+    @hookimpl(hookwrapper=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None, object, None]:
+        """A wrapper, to raise the limit of `-x` before the session compares with it."""
+        if report.failed and self._is_tolerated(report.nodeid):
             self._failures += 1
             if self._config.option.maxfail:
                 self._config.option.maxfail += 1
+        yield
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         # A plugin's own gate, such as --cov-fail-under, counts as one more failure.
         ran_all = not (session.shouldfail or session.shouldstop)
         self.explains_all_failures = ran_all and 0 < self._failures == session.testsfailed
+
+    def _is_tolerated(self, node_id: str) -> bool:
+        path, _, test = node_id.partition("::")
+        return self._choice.tolerates(
+            self._names.describe(self._config.rootpath / path, path), test
+        )

@@ -1,0 +1,7 @@
+from tests.fault_run import fault_run
+
+
+def test_no_job_is_lost_or_doubled_when_every_part_is_killed():
+    summary = fault_run(jobs=30, seed=1)
+    assert summary["violations"] == []
+    assert summary["kills"].keys() == {"agent", "web", "worker", "sweep", "redis", "postgres"}

@@ -1,0 +1,103 @@
+"""What a job gets from its node, and what it cannot leave behind."""
+
+import base64
+import subprocess
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import psutil
+import pytest
+
+from tests.repository import Repository
+from tests.stack import wait_for
+
+
+def one_job(stack, repo, **job):
+    repo.commit(jobs={"unit": {"pools": ["p800"], **job}})
+    return stack.project(repo)
+
+
+def test_a_job_sees_its_lease_and_masked_secrets_but_none_of_the_servers_settings(stack, repo):
+    env = {"FIRST": "{first_card}", "API": "http://x:{port}"}
+    slug = one_job(stack, repo, cards=4, env=env, run="env; echo $HF_TOKEN > a; cut -c1-4 a")
+    stack.api.put(f"/projects/{slug}/secrets/HF_TOKEN", json={"value": "hf_very_secret"})
+    lines = stack.log(stack.run(slug)["jobs"][0]).splitlines()
+    seen = dict(line.split("=", 1) for line in lines if "=" in line)
+    assert seen["TESTYARD_CARDS"] == seen["XPU_VISIBLE_DEVICES"] == "0,1,2,3"
+    assert (seen["FIRST"], seen["API"]) == ("0", f"http://x:{seen['TESTYARD_PORT']}")
+    assert (seen["HF_TOKEN"], lines[-1]) == ("***", "hf_v")
+    assert not [name for name in seen if any(part in name for part in ("_URL", "KEY", "DJANGO"))]
+
+
+@pytest.mark.parametrize("outcome", ["cancelled", "timed_out"])
+def test_cancel_and_timeout_end_a_grandchild_that_left_the_group(stack, repo, tmp_path, outcome):
+    pid = tmp_path / "pid"
+    script = f"setsid bash -c 'echo $$ > {pid}; exec sleep 600' & sleep 600"
+    run = stack.start(
+        one_job(stack, repo, run=script, timeout="3s" if outcome == "timed_out" else "5m")
+    )
+    wait_for(lambda: pid.exists() and pid.read_text())
+    if outcome == "cancelled":
+        stack.post(f"/runs/{run['id']}/cancel")
+    assert stack.finished(run)["outcome"] == outcome
+    assert not psutil.pid_exists(int(pid.read_text()))
+
+
+class PrivateGit(SimpleHTTPRequestHandler):
+    def do_GET(self):
+        expected = base64.b64encode(b"x-access-token:s3cret-token").decode()
+        if self.headers["Authorization"] == f"Basic {expected}":
+            return super().do_GET()
+        return self.send_error(401)
+
+    def log_message(self, *_):
+        pass
+
+
+def test_a_private_repository_and_its_submodule_are_checked_out(stack, repo, tmp_path):
+    inner = Repository(tmp_path / "inner")
+    inner.commit({"kernel.txt": "from the submodule"})
+    repo.git("submodule", "add", "../inner", "third_party/inner")
+    repo.commit(
+        jobs={"unit": {"pools": ["p800"], "run": "cat third_party/inner/*.txt; git config -l"}}
+    )
+    for name in ("repo", "inner"):
+        served = tmp_path / "served" / name
+        subprocess.run(["git", "clone", "-q", "--bare", tmp_path / name, served], check=True)
+        subprocess.run(["git", "-C", served, "update-server-info"], check=True)
+    handler = partial(PrivateGit, directory=tmp_path / "served")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        slug = stack.project(repo, repo=f"http://127.0.0.1:{server.server_port}/repo")
+        refused = stack.api.post("/runs", json={"project": slug})
+        stack.api.patch(f"/projects/{slug}", json={"token": "s3cret-token"})
+        log = stack.log(stack.run(slug)["jobs"][0])
+        server.shutdown()
+    assert "access token" in refused.json()["error"]["message"]
+    assert "from the submodule" in log
+    assert "Authorization" not in log
+
+
+def test_the_client_exits_with_the_result_and_reruns_and_prints_logs(stack, repo):
+    slug = one_job(stack, repo, run="echo try $TESTYARD_ATTEMPT; [ $TESTYARD_ATTEMPT = 2 ]")
+    first = stack.cli("run", slug, "--wait")
+    assert first.returncode == 1
+    assert "failed" in first.stdout
+    run_id = stack.get("/runs", project=slug)["items"][0]["id"]
+    assert stack.cli("rerun", run_id, "--wait").returncode == 0
+    assert "try 1" in stack.cli("logs", run_id, "unit", "--attempt", 1).stdout
+    nothing = stack.cli("rerun", run_id)
+    assert (nothing.returncode, nothing.stderr.count("\n")) == (2, 1)
+    assert "no job failed" in nothing.stderr
+
+
+def test_a_pin_is_a_constraint_for_pip_and_uv_and_a_variable(stack, repo):
+    slug = one_job(
+        stack, repo, run="cat $PIP_CONSTRAINT $UV_CONSTRAINT; echo $TESTYARD_PIN_PADDLE_XPU"
+    )
+    stack.post(
+        f"/projects/{slug}/pins", pool="p800", package="paddle-xpu", version="3.3", reason="x"
+    )
+    log = stack.log(stack.run(slug)["jobs"][0])
+    assert log.splitlines()[-3:] == ["paddle-xpu==3.3", "paddle-xpu==3.3", "3.3"]

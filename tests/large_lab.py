@@ -1,0 +1,206 @@
+"""Fills the database with a generated lab. Nothing in it really ran.
+
+A unit is a hundredth of a busy lab's year: 100,000 results, 500 tests, 2 nodes and 100 queued jobs.
+"""
+
+import hashlib
+from datetime import timedelta
+
+from django.db import connection
+from django.utils import timezone
+
+from orchestrator import models
+from orchestrator.services.ingest import name_digest
+from workers.protocol.job import JobSpec
+
+POOLS = ["a100", "p800", "iluvatar"]
+RESULTS = """
+INSERT INTO orchestrator_result (attempt_id, series_id, outcome, duration, tries, flaky)
+SELECT a.id, s.id, 2, random(), 1, false
+FROM orchestrator_attempt a
+JOIN orchestrator_job j ON j.id = a.job_id
+JOIN orchestrator_series s ON s.job_name = j.name AND s.pool_id = j.pool_id
+WHERE a.id = ANY(%s)
+"""
+
+
+class LargeLab:
+    def __init__(self, project, *, tests_a_job=500, runs_a_unit=67, queued_a_unit=100):
+        self.project, self.units = project, 0
+        self.sizes = tests_a_job, runs_a_unit, queued_a_unit
+        self.pools = [models.Pool.objects.get_or_create(name=name)[0] for name in POOLS]
+
+    def grow(self, units):
+        tests, runs, queued = self.sizes
+        for _ in range(units):
+            self.units += 1
+            name, nodes = f"suite-{self.units}", [self._node(n) for n in range(2)]
+            series = self._series(name, tests)
+            attempts = self._runs(name, runs, self.pools, nodes[0], tests)
+            with connection.cursor() as cursor:
+                cursor.execute(RESULTS, [[each.pk for each in attempts]])
+            self._failures(attempts[::9], series)
+            self._rollups(series, attempts)
+            self._runs("lint", 3 * runs, self.pools[:1], nodes[1], 0)
+            self._runs(name, queued, self.pools[self.units % 3 :][:1], None, 0)
+        with connection.cursor() as cursor:
+            cursor.execute("ANALYZE")
+
+    def _node(self, number):
+        name = f"node-{self.units:03}-{number}"
+        node = models.Node.objects.create(
+            name=name,
+            pool=self.pools[(self.units + number) % 3],
+            token_digest=name,
+            max_jobs=12,
+            port_base=20000,
+            last_seen_at=timezone.now() + timedelta(days=1),
+        )
+        models.Card.objects.bulk_create(models.Card(node=node, index=n) for n in range(8))
+        return node
+
+    def _series(self, job_name, count):
+        names = [f"tests/{job_name}/test_op_{n // 50}.py::test_case[{n}]" for n in range(count)]
+        tests = models.Test.objects.bulk_create(
+            models.Test(project=self.project, name=name, digest=name_digest(name)) for name in names
+        )
+        return models.Series.objects.bulk_create(
+            models.Series(test=test, job_name=job_name, pool=pool)
+            for test in tests
+            for pool in self.pools
+        )
+
+    def _runs(self, job_name, count, pools, node, tests):
+        """Finished on `node`, or queued without one. Returns their attempts."""
+        now = timezone.now()
+        state = {"state": "finished", "outcome": "passed"} if node else {}
+        runs = models.Run.objects.bulk_create(
+            models.Run(
+                project=self.project,
+                ref="main" if n % 3 == 0 else f"change-{self.units}-{n}",
+                commit=hashlib.sha1(f"{self.units} {job_name} {node} {n}".encode()).hexdigest(),
+                subject=f"Change {n} of {job_name}",
+                **state,
+            )
+            for n in range(count)
+        )
+        counts = {"counts": {"tests": tests, "passed": tests}} if node else {}
+        plan = JobSpec(name=job_name, run="true").model_dump()
+        jobs = models.Job.objects.bulk_create(
+            models.Job(
+                run=run,
+                name=job_name,
+                pool=pool,
+                plan=plan,
+                cards=2 ** (run.pk % 4),
+                **state,
+                **counts,
+            )
+            for run in runs
+            for pool in pools
+        )
+        ended = now - timedelta(days=2)
+        ran = {
+            "node": node,
+            "ending": "exited",
+            "started_at": ended,
+            "ended_at": ended,
+            "log_sealed": True,
+        }
+        attempts = models.Attempt.objects.bulk_create(
+            models.Attempt(
+                job=job, number=1, ready_at=now, **state, **counts, **(ran if node else {})
+            )
+            for job in jobs
+        )
+        models.Event.objects.bulk_create(
+            models.Event(run_id=each.job.run_id, attempt=each, kind="queued") for each in attempts
+        )
+        return attempts
+
+    def _failures(self, attempts, series):
+        now, red = timezone.now(), {"outcome": "failed"}
+        group = models.FailureGroup.objects.create(
+            project=self.project,
+            signature=str(self.units),
+            category="exception",
+            cause=f"KeyError: 'layer_{self.units}'",
+            first_seen_at=now,
+            last_seen_at=now,
+            attempts=len(attempts),
+        )
+        for attempt in attempts:
+            failed = [each for each in series[:9] if each.pool_id == attempt.job.pool_id]
+            diagnosis = models.Diagnosis.objects.create(
+                attempt=attempt,
+                group=group,
+                category=group.category,
+                cause=group.cause,
+                excerpt=[[1, group.cause]],
+                failures=len(failed),
+            )
+            finding = diagnosis.findings.create(
+                verdict="unknown", evidence=[], failure_count=len(failed)
+            )
+            attempt.results.filter(series__in=failed).update(outcome=3)
+            models.Failure.objects.bulk_create(
+                models.Failure(attempt=attempt, series=each, diagnosis=diagnosis, finding=finding)
+                for each in failed
+            )
+        models.Attempt.objects.filter(pk__in=[each.pk for each in attempts]).update(**red)
+        models.Job.objects.filter(pk__in=[each.job_id for each in attempts]).update(**red)
+        models.Run.objects.filter(pk__in=[each.job.run_id for each in attempts]).update(**red)
+
+    def _rollups(self, series, attempts):
+        project, now = self.project, timezone.now()
+        odds = {"runs": 50, "clean_runs": 3, "flakes": 5, "rate": 0.1, "low": 0.04, "high": 0.2}
+        models.SeriesHealth.objects.bulk_create(
+            models.SeriesHealth(
+                series=each,
+                project=project,
+                state="flaky",
+                proofs=[[attempts[0].pk, attempts[1].pk]],
+                lost_card_seconds=each.pk,
+                lost_runs=5,
+                **odds,
+            )
+            for each in series[:9]
+        )
+        models.SeriesTiming.objects.bulk_create(
+            models.SeriesTiming(
+                series=each, project=project, recent=1 + n % 7, usual=4, samples=30, last_attempt=0
+            )
+            for n, each in enumerate(series[::10])
+        )
+        hours = [
+            now.replace(minute=0, second=0, microsecond=0) - timedelta(hours=self.units * 87 - n)
+            for n in range(87)
+        ]
+        models.UsageHour.objects.bulk_create(
+            models.UsageHour(
+                hour=hour,
+                pool=pool,
+                project=project,
+                card_seconds=9e4,
+                attempts=9,
+                wait_seconds=600,
+            )
+            for hour in hours
+            for pool in self.pools
+        )
+        terms = {
+            "project": project,
+            "pool": self.pools[0],
+            "owner": "admin",
+            "reason": "Generated.",
+        }
+        terms["expires_at"] = later = now + timedelta(days=9)
+        models.Quarantine.objects.create(test=series[0].test, **terms)
+        models.AuditEntry.objects.bulk_create(
+            models.AuditEntry(project=project, actor="admin", action="re-ran") for _ in attempts
+        )
+        if self.units < 4:
+            models.Pin.objects.create(
+                package=f"p{self.units}", version="1", next_trial_at=later, **terms
+            )
+            project.schedules.create(kind="pipeline", cron="0 2 * * *", next_at=later)
