@@ -84,6 +84,14 @@ class Stack:
         """Of `web`, `worker`, `sweep`, `redis`, `postgres` or `agent-NAME`."""
         return int((self.home / "logs" / f"{child}.pid").read_text())
 
+    @contextmanager
+    def paused(self, child):
+        os.kill(pid := self.pid(child), signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.kill(pid, signal.SIGCONT)
+
     def is_healthy(self):
         with suppress(httpx.TransportError):
             return self.api.get(f"{self.url}/healthz").is_success

@@ -10,10 +10,10 @@ from django.utils import timezone
 
 from dashboard.charts.figure import Chart, chart, colours, label, local
 from orchestrator.models import Project
+from orchestrator.queries.lab import cards_by_pool
 from orchestrator.queries.usage import (
     PoolUsage,
     card_hours_by_project,
-    cards_by_pool,
     usage_by_pool,
 )
 

@@ -5,9 +5,9 @@ from django.utils import timezone
 from dashboard.identity import actor_of
 from dashboard.pages.forms import page_of
 from orchestrator.errors import UnauthorizedError
-from orchestrator.models import Scope
+from orchestrator.models import Node, Scope
 from orchestrator.queries import overview, upkeep
-from orchestrator.queries.lab import lab_nodes, node_status
+from orchestrator.queries.lab import ailing_nodes, lab_nodes, node_status
 from orchestrator.queries.runs import visible_runs
 from orchestrator.storage.tour import read_tour
 
@@ -22,19 +22,17 @@ def home(request: HttpRequest) -> HttpResponse:
     red = [(each.project, each.red_run) for each in health if each.red_run]
     red_jobs = overview.red_jobs([run for _, run in red])
     now = timezone.now()
-    nodes = [(n, node_status(n, now)) for n in lab_nodes()] if actor.may(Scope.READ) else []
-    ailing = [
-        (node, status, [card for card in node.cards.all() if card.problem])
-        for node, status in nodes
-        if status != "online" or any(card.problem for card in node.cards.all())
-    ]
+    ailing = ailing_nodes(now) if actor.may(Scope.READ) else Node.objects.none()
     context = {
         "health": health,
         "tour": read_tour(),
         "red_branches": [(project, run, red_jobs[run.pk]) for project, run in red],
-        "has_nodes": bool(nodes),
-        "ailing_nodes": ailing[:_MOST_OF_A_KIND],
-        "more_ailing_nodes": len(ailing[_MOST_OF_A_KIND:]),
+        "has_nodes": bool(health) or lab_nodes().exists(),
+        "ailing_nodes": [
+            (node, node_status(node, now), [card for card in node.cards.all() if card.problem])
+            for node in ailing[:_MOST_OF_A_KIND]
+        ],
+        "more_ailing_nodes": max(ailing.count() - _MOST_OF_A_KIND, 0),
         "long_waits": overview.long_waits(actor.projects())[:_MOST_OF_A_KIND],
         "pins": upkeep.pins_to_review(actor.projects())[:_MOST_OF_A_KIND],
         "quarantines": upkeep.expired_quarantines(actor.projects())[:_MOST_OF_A_KIND],

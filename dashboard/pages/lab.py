@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from itertools import groupby
 
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
@@ -15,10 +16,11 @@ from dashboard.identity import actor_of, find, find_pool
 from dashboard.pages.forms import number_in, page_of
 from orchestrator.domain.text import storable
 from orchestrator.models import Attempt, Card, Node, Scope
-from orchestrator.queries.lab import lab_nodes, node_status, queued_attempts
+from orchestrator.queries.lab import lab_nodes, node_status, pool_sizes, queued_attempts
 from orchestrator.queries.runs import visible_attempts
 from orchestrator.services import nodes
 
+_NODES_A_PAGE = 20
 _SPANS = {"day": timedelta(days=1), "week": timedelta(days=7), "quarter": timedelta(days=90)}
 
 
@@ -44,14 +46,21 @@ class NodeView:
 def lab(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     actor.require(Scope.READ, to="see the lab")
-    now, pools = timezone.now(), []
-    for pool, members in groupby(lab_nodes(), lambda node: node.pool):
-        views = [NodeView.of(node, now) for node in members]
-        holders = [holder for view in views for _, holder in view.cards]
-        pools.append((pool, views, sum(map(bool, holders)), len(holders)))
+    chosen, now = request.GET.get("pool", ""), timezone.now()
+    members, queue = lab_nodes(), queued_attempts()
+    if chosen:
+        members, queue = members.filter(pool__name=chosen), queue.filter(job__pool__name=chosen)
+    node_page = Paginator(members, _NODES_A_PAGE).get_page(request.GET.get("nodes"))
+    sizes = pool_sizes()
     context = {
-        "pools": pools,
-        "page": page_of(request, queued_attempts(), 50),
+        "sizes": sizes,
+        "chosen": chosen,
+        "pools": [
+            (pool, sizes[pool.name], [NodeView.of(node, now) for node in group])
+            for pool, group in groupby(node_page, lambda node: node.pool)
+        ],
+        "node_page": node_page,
+        "page": page_of(request, queue, 25),
         "is_admin": actor.may(Scope.ADMIN),
     }
     return render(request, "lab.html", context)

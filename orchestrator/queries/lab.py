@@ -1,23 +1,35 @@
 """Nodes, their cards and who holds them."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db.models import Prefetch, Q, QuerySet
+from django.db.models import Count, Prefetch, Q, QuerySet
 
 from orchestrator.domain.lifecycle import State
 from orchestrator.domain.placement import Holding, NodeState
-from orchestrator.models import Attempt, Card, Lease, Node
+from orchestrator.models import Attempt, Card, HeldCard, Lease, Node
 
 # Fair share looks back this far: a project's busy morning is forgotten by the evening.
 FAIR_SHARE_WINDOW = timedelta(hours=4)
 _MISSED_HEARTBEATS = 5
 
 
-def is_online(node: Node, now: datetime) -> bool:
+@dataclass(frozen=True)
+class PoolSize:
+    nodes: int
+    cards: int
+    held: int
+
+
+def _heard_since(now: datetime) -> datetime:
     patience = min(settings.HEARTBEAT_SECONDS * _MISSED_HEARTBEATS, settings.LEASE_SECONDS)
-    return node.last_seen_at is not None and (now - node.last_seen_at).total_seconds() < patience
+    return now - timedelta(seconds=patience)
+
+
+def is_online(node: Node, now: datetime) -> bool:
+    return node.last_seen_at is not None and node.last_seen_at > _heard_since(now)
 
 
 def node_status(node: Node, now: datetime) -> str:
@@ -31,6 +43,27 @@ def lab_nodes() -> QuerySet[Node]:
     leases = Lease.objects.select_related("attempt__job__run__project").defer("attempt__selection")
     nodes = Node.objects.filter(retired=False).select_related("pool").order_by("pool__name", "name")
     return nodes.prefetch_related("cards", Prefetch("leases", leases.order_by("pk")))
+
+
+def ailing_nodes(now: datetime) -> QuerySet[Node]:
+    """Offline, drained, unhealthy, or with a faulty card."""
+    well = Q(last_seen_at__gt=_heard_since(now), drain_reason="", problem="")
+    return lab_nodes().filter(~well | Q(pk__in=Card.objects.exclude(problem="").values("node")))
+
+
+def pool_sizes() -> dict[str, PoolSize]:
+    nodes = Node.objects.filter(retired=False).order_by("pool__name")
+    held = dict(HeldCard.objects.values_list("node__pool__name").annotate(Count("pk")))
+    cards = cards_by_pool()
+    return {
+        pool: PoolSize(count, cards.get(pool, 0), held.get(pool, 0))
+        for pool, count in nodes.values_list("pool__name").annotate(Count("pk"))
+    }
+
+
+def cards_by_pool() -> dict[str, int]:
+    cards = Card.objects.filter(node__retired=False).order_by()
+    return dict(cards.values_list("node__pool__name").annotate(Count("pk")))
 
 
 def first_pool_name() -> str:

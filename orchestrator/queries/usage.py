@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Count, QuerySet, Sum
+from django.db.models import QuerySet, Sum
 from django.db.models.functions import Trunc
 
-from orchestrator.models import Card, Project, UsageHour
+from orchestrator.models import Project, UsageHour
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,3 @@ def card_hours_by_project(
         .order_by("pool__name", "project__slug")
     )
     return [(project, pool, seconds / 3600) for project, pool, seconds in rows]
-
-
-def cards_by_pool() -> dict[str, int]:
-    cards = Card.objects.filter(node__retired=False).order_by()
-    return dict(cards.values_list("node__pool__name").annotate(Count("pk")))

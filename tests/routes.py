@@ -1,0 +1,49 @@
+"""Every route of the site, so that tests which must cover all of them cannot miss a new one."""
+
+import re
+
+from django.urls import URLPattern
+
+from dashboard import urls
+from dashboard.api.root import api
+from orchestrator import models
+
+API = "/api/v1"
+
+
+def api_routes():
+    """Pairs of a method and a path with `{names}`."""
+    paths = api.get_openapi_schema(path_prefix=API)["paths"]
+    return [(method.upper(), path) for path, methods in paths.items() for method in methods]
+
+
+def page_routes():
+    patterns = (str(each.pattern) for each in urls.urlpatterns if isinstance(each, URLPattern))
+    return ["/" + re.sub(r"<\w+:(\w+)>", r"{\1}", pattern) for pattern in patterns]
+
+
+def examples(project):
+    """A value for each name in a path. The run, attempt and test are ones that failed."""
+    failure = models.Failure.objects.select_related("attempt__job", "series", "diagnosis").last()
+    return {
+        "slug": project.slug,
+        "run_id": failure.attempt.job.run_id,
+        "job_id": failure.attempt.job_id,
+        "attempt_id": failure.attempt_id,
+        "test_id": failure.series.test_id,
+        "group_id": failure.diagnosis.group_id,
+        "quarantine_id": project.quarantines.last().pk,
+        "pin_id": project.pins.last().pk,
+        "schedule_id": project.schedules.last().pk,
+        "token_id": models.ApiToken.objects.first().pk,
+        "user_id": models.User.objects.first().pk,
+        "username": models.User.objects.first().username,
+        "name": failure.attempt.node.name,
+        "file_id": 1,
+        "kind": "csv",
+        "key": "unsigned",
+    }
+
+
+def filled(path, values):
+    return path.format(**values | ({"name": "a100"} if "/pools/" in path else {}))
