@@ -7,6 +7,7 @@ from dashboard.api.root import api
 from dashboard.pages import (
     accounts,
     attempts,
+    coverage,
     failures,
     home,
     lab,
@@ -58,6 +59,10 @@ urlpatterns = [
     path("pins/<int:pin_id>/change", upkeep.change_pin, name="change_pin"),
     path("projects/<str:slug>/schedules/add", upkeep.add_schedule, name="add_schedule"),
     path("schedules/<int:schedule_id>/remove", upkeep.remove_schedule, name="remove_schedule"),
+    path("projects/<str:slug>/coverage", coverage.project_coverage, name="project_coverage"),
+    path("projects/<str:slug>/coverage/badge.svg", coverage.badge, name="coverage_badge"),
+    path("runs/<int:run_id>/coverage", coverage.run_coverage, name="run_coverage"),
+    path("runs/<int:run_id>/coverage/source", coverage.source, name="covered_source"),
     path("runs/<int:run_id>/tests", tests.matrix, name="matrix"),
     path("runs/<int:run_id>/experiment", failures.experiment, name="experiment"),
     path("runs/<int:run_id>", runs.run, name="run"),

@@ -12,6 +12,7 @@ from orchestrator.domain.rerun import RerunScope
 from orchestrator.domain.text import plural
 from orchestrator.errors import InvalidError
 from orchestrator.models import Job, Run, Scope
+from orchestrator.queries.coverage import coverage_of
 from orchestrator.queries.failures import findings_of, prospect
 from orchestrator.queries.runs import visible_runs, with_jobs
 from orchestrator.services import cancellation, pins, reruns
@@ -30,6 +31,7 @@ def run(request: HttpRequest, run_id: int) -> HttpResponse:
         "run": found,
         "project": found.project,
         "jobs": jobs,
+        "coverage": coverage_of(found),
         "findings": findings[:_FINDINGS_SHOWN],
         "more_findings": len(findings) > _FINDINGS_SHOWN,
         "worth_a_rerun": not outlook.all_hopeless,

@@ -40,7 +40,12 @@ def named_jobs(jobs: Sequence[JobFacts], names: Sequence[str]) -> list[JobFacts]
     return [job for job in jobs if not names or any(map(job.is_called, names))]
 
 
-def jobs_to_rerun(jobs: Sequence[JobFacts], scope: RerunScope, names: Sequence[str]) -> list[int]:
+def jobs_to_rerun(
+    jobs: Sequence[JobFacts],
+    scope: RerunScope,
+    names: Sequence[str],
+    objections: Sequence[str] = (),
+) -> list[int]:
     """`jobs` has needs first. Jobs that were skipped because of the chosen ones come along."""
     named = named_jobs(jobs, names)
     busy = [job for job in named if job.outcome is None]
@@ -73,5 +78,6 @@ def jobs_to_rerun(jobs: Sequence[JobFacts], scope: RerunScope, names: Sequence[s
     if not chosen:
         why = f"{busy[0].label} has not finished yet" if busy else "no job failed"
         among = " among those named" if names and not busy else ""
-        raise ConflictError(f"There is nothing to re-run: {why}{among}.")
+        gate = f" A gate keeps the run red. {objections[0]}" if objections else ""
+        raise ConflictError(f"There is nothing to re-run: {why}{among}.{gate}")
     return [job.id for job in jobs if job.id in chosen]

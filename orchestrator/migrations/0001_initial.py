@@ -284,6 +284,50 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="PoolCoverage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "sums",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.IntegerField(),
+                        default=list,
+                        help_text="The fields of `Totals`.",
+                        size=None,
+                    ),
+                ),
+                (
+                    "patch_sums",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.IntegerField(),
+                        help_text="Null with no diff.",
+                        null=True,
+                        size=None,
+                    ),
+                ),
+                ("name", models.CharField()),
+                ("complete", models.BooleanField()),
+                (
+                    "carried_from",
+                    models.BigIntegerField(
+                        help_text="The run that measured it instead.", null=True
+                    ),
+                ),
+                (
+                    "alone_count",
+                    models.IntegerField(default=0, help_text="Lines that no other pool runs."),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
             name="Project",
             fields=[
                 (
@@ -313,6 +357,105 @@ class Migration(migrations.Migration):
                 ("auto_quarantine", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
+        ),
+        migrations.CreateModel(
+            name="Run",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("state", models.CharField(default="queued")),
+                ("outcome", models.CharField(null=True)),
+                (
+                    "ref",
+                    models.CharField(
+                        help_text="As it was asked for; a branch goes by its short name."
+                    ),
+                ),
+                ("commit", models.CharField()),
+                ("subject", models.TextField()),
+                ("author", models.TextField()),
+                ("base_ref", models.CharField(blank=True, help_text="Set for a proposed change.")),
+                ("base_commit", models.CharField(blank=True)),
+                (
+                    "sources",
+                    models.JSONField(default=list, help_text="The repository and its submodules."),
+                ),
+                (
+                    "warnings",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), default=list, size=None
+                    ),
+                ),
+                (
+                    "coverage_policy",
+                    models.JSONField(help_text="Null leaves it to the commit's files.", null=True),
+                ),
+                (
+                    "purpose",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("base", "the failed tests on the base, in today's environment"),
+                            ("node", "the failed tests on another node"),
+                            ("repeat", "one test, many times"),
+                            ("ignored", "the ignored tests"),
+                            ("unpinned", "a pool without one of its pins"),
+                        ],
+                        help_text="Empty for the pipeline.",
+                    ),
+                ),
+                (
+                    "without_pin",
+                    models.CharField(blank=True, help_text="A package whose pin it does without."),
+                ),
+                (
+                    "objections",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(),
+                        default=list,
+                        help_text="Failed gates. Each keeps the run red.",
+                        size=None,
+                    ),
+                ),
+                (
+                    "gates",
+                    models.JSONField(
+                        default=list,
+                        help_text="Each with a name, whether it passed, and a sentence.",
+                    ),
+                ),
+                ("requested_by", models.CharField(blank=True)),
+                ("idempotency_key", models.CharField(blank=True)),
+                ("request_digest", models.CharField(blank=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("finished_at", models.DateTimeField(null=True)),
+                (
+                    "parent",
+                    models.ForeignKey(
+                        help_text="Who asked.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="experiments",
+                        to="orchestrator.run",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="runs",
+                        to="orchestrator.project",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.CreateModel(
             name="Series",
@@ -456,6 +599,35 @@ class Migration(migrations.Migration):
             },
             managers=[
                 ("objects", django.contrib.auth.models.UserManager()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Measurement",
+            fields=[
+                (
+                    "attempt",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="measurement",
+                        serialize=False,
+                        to="orchestrator.attempt",
+                    ),
+                ),
+                (
+                    "rooted",
+                    models.BooleanField(help_text="Whether its paths are the repository's."),
+                ),
+                (
+                    "damaged",
+                    models.BooleanField(help_text="Whether one of its reports could not be read."),
+                ),
+                (
+                    "unmapped",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), default=list, size=None
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -829,87 +1001,71 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Run",
+            name="RunCoverage",
             fields=[
                 (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("state", models.CharField(default="queued")),
-                ("outcome", models.CharField(null=True)),
-                (
-                    "ref",
-                    models.CharField(
-                        help_text="As it was asked for; a branch goes by its short name."
-                    ),
-                ),
-                ("commit", models.CharField()),
-                ("subject", models.TextField()),
-                ("author", models.TextField()),
-                ("base_ref", models.CharField(blank=True, help_text="Set for a proposed change.")),
-                ("base_commit", models.CharField(blank=True)),
-                (
-                    "sources",
-                    models.JSONField(default=list, help_text="The repository and its submodules."),
-                ),
-                (
-                    "warnings",
+                    "sums",
                     django.contrib.postgres.fields.ArrayField(
-                        base_field=models.TextField(), default=list, size=None
-                    ),
-                ),
-                (
-                    "purpose",
-                    models.CharField(
-                        blank=True,
-                        choices=[
-                            ("base", "the failed tests on the base, in today's environment"),
-                            ("node", "the failed tests on another node"),
-                            ("repeat", "one test, many times"),
-                            ("ignored", "the ignored tests"),
-                            ("unpinned", "a pool without one of its pins"),
-                        ],
-                        help_text="Empty for the pipeline.",
-                    ),
-                ),
-                (
-                    "without_pin",
-                    models.CharField(blank=True, help_text="A package whose pin it does without."),
-                ),
-                (
-                    "objections",
-                    django.contrib.postgres.fields.ArrayField(
-                        base_field=models.TextField(),
+                        base_field=models.IntegerField(),
                         default=list,
-                        help_text="Failed gates. Each keeps the run red.",
+                        help_text="The fields of `Totals`.",
                         size=None,
                     ),
                 ),
-                ("requested_by", models.CharField(blank=True)),
-                ("idempotency_key", models.CharField(blank=True)),
-                ("request_digest", models.CharField(blank=True)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("finished_at", models.DateTimeField(null=True)),
                 (
-                    "parent",
-                    models.ForeignKey(
-                        help_text="Who asked.",
+                    "patch_sums",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.IntegerField(),
+                        help_text="Null with no diff.",
                         null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="experiments",
+                        size=None,
+                    ),
+                ),
+                (
+                    "run",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="coverage",
+                        serialize=False,
                         to="orchestrator.run",
                     ),
                 ),
                 (
-                    "project",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="runs",
-                        to="orchestrator.project",
+                    "complete",
+                    models.BooleanField(
+                        default=False, help_text="Only then is it a base or a trend."
                     ),
+                ),
+                (
+                    "gaps",
+                    models.JSONField(default=list, help_text="Each job that it lacks, and why."),
+                ),
+                (
+                    "base_sums",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.IntegerField(), default=list, size=None
+                    ),
+                ),
+                (
+                    "base_distance",
+                    models.IntegerField(default=0, help_text="Commits behind the fork point."),
+                ),
+                ("fork_point", models.CharField(blank=True)),
+                ("lost_count", models.IntegerField(default=0)),
+                (
+                    "unmapped",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(),
+                        default=list,
+                        help_text="The first thousand.",
+                        size=None,
+                    ),
+                ),
+                ("unmapped_count", models.IntegerField(default=0)),
+                (
+                    "results",
+                    models.JSONField(default=list, help_text="Every gate's, decided or not."),
                 ),
             ],
             options={
@@ -1607,6 +1763,26 @@ class Migration(migrations.Migration):
                 fields=("project", "signature"), name="one_group_a_signature"
             ),
         ),
+        migrations.AddField(
+            model_name="runcoverage",
+            name="base",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="orchestrator.run",
+            ),
+        ),
+        migrations.AddField(
+            model_name="poolcoverage",
+            name="coverage",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="pools",
+                to="orchestrator.runcoverage",
+            ),
+        ),
         migrations.AddIndex(
             model_name="run",
             index=models.Index(fields=["project", "-id"], name="runs_of_project"),
@@ -1768,6 +1944,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="heldcard",
             constraint=models.UniqueConstraint(fields=("node", "index"), name="one_holder_a_card"),
+        ),
+        migrations.AddConstraint(
+            model_name="poolcoverage",
+            constraint=models.UniqueConstraint(fields=("coverage", "name"), name="one_sum_a_pool"),
         ),
         migrations.AddIndex(
             model_name="serieshealth",

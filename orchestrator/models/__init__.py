@@ -1,6 +1,7 @@
 """Tables and their constraints, a file per subject."""
 
 from orchestrator.models.accounts import ApiToken, Role, Scope, User
+from orchestrator.models.coverage import Measurement, PoolCoverage, RunCoverage
 from orchestrator.models.failures import Diagnosis, Failure, FailureGroup, Finding
 from orchestrator.models.health import (
     FlakyDay,
@@ -37,15 +38,18 @@ __all__ = [
     "Job",
     "Language",
     "Lease",
+    "Measurement",
     "Node",
     "Pin",
     "Pool",
+    "PoolCoverage",
     "Project",
     "Purpose",
     "Quarantine",
     "Result",
     "Role",
     "Run",
+    "RunCoverage",
     "Schedule",
     "ScheduleKind",
     "Scope",

@@ -61,6 +61,7 @@ class Run(Progress):
     base_commit = models.CharField(blank=True)
     sources = models.JSONField(default=list, help_text="The repository and its submodules.")
     warnings = ArrayField(models.TextField(), default=list)
+    coverage_policy = models.JSONField(null=True, help_text="Null leaves it to the commit's files.")
     purpose = models.CharField(choices=Purpose, blank=True, help_text="Empty for the pipeline.")
     parent = models.ForeignKey(
         "self", models.SET_NULL, null=True, related_name="experiments", help_text="Who asked."
@@ -68,6 +69,9 @@ class Run(Progress):
     without_pin = models.CharField(blank=True, help_text="A package whose pin it does without.")
     objections = ArrayField(
         models.TextField(), default=list, help_text="Failed gates. Each keeps the run red."
+    )
+    gates = models.JSONField(
+        default=list, help_text="Each with a name, whether it passed, and a sentence."
     )
     requested_by = models.CharField(blank=True)
     idempotency_key = models.CharField(blank=True)

@@ -10,10 +10,11 @@ from orchestrator.models import Finding, Job, Run
 from orchestrator.queries.failures import findings_of, prospect
 from orchestrator.queries.runs import attempts_of_jobs
 from orchestrator.reports.advice import advice
+from orchestrator.reports.coverage_section import coverage_section
 from orchestrator.reports.markdown import block, code, prose, table
 from orchestrator.reports.words import word
 
-SECTIONS: list[Callable[[Run, str], str]] = []
+SECTIONS: list[Callable[[Run, str], str]] = [coverage_section]
 """Each takes the run and the language, and gives Markdown for the report's end, or nothing."""
 
 _MOST_ROWS = 40

@@ -6,11 +6,12 @@ from django.db.models import Count, Q
 
 from orchestrator.domain.lifecycle import State
 from orchestrator.models import Attempt, Run
-from orchestrator.services import experiments, lifecycle, pins, verdicts
+from orchestrator.services import coverage, experiments, lifecycle, pins, verdicts
 from orchestrator.services.database import Lock, sole_worker
 from orchestrator.services.failsafe import logged_if_it_fails
 
 BEFORE_FINISHING: list[Callable[[Run], None]] = [
+    coverage.count_and_gate,
     verdicts.judge_run_and_dependants,
     experiments.settle_automatically,
 ]

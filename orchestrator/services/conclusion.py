@@ -17,6 +17,7 @@ from orchestrator.queries.reports import report_of
 from orchestrator.queries.results import job_counts
 from orchestrator.services import (
     completion,
+    coverage,
     diagnosis,
     health,
     ingest,
@@ -68,6 +69,7 @@ def _read_and_judge(attempt: Attempt) -> Judgement:
     attempt.save(update_fields=["environment", "counts"])
 
     history = RunHistory(attempt.job.run)
+    coverage.read_attempt(attempt, history)
     analyser = Analyser(attempt, history)
     causes = analyser.test_causes(results) if attempt.ending != Ending.CANCELLED else []
     quarantined = quarantine.excuse(attempt, causes) if causes else set()

@@ -94,7 +94,8 @@ def advance(run: Run) -> bool:
         state = State.PROCESSING
     if state != run.state:
         run.state, run.outcome, run.finished_at, run.objections = state, None, None, []
-        run.save(update_fields=["state", "outcome", "finished_at", "objections"])
+        run.gates = []
+        run.save(update_fields=["state", "outcome", "finished_at", "objections", "gates"])
     return bool(ready)
 
 

@@ -5,6 +5,7 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from orchestrator.domain.coverage.policy import Policy
 from orchestrator.domain.text import did_you_mean
 from orchestrator.errors import InvalidError
 from orchestrator.git.mirror import CommitTree, Mirror, mirror_key
@@ -60,6 +61,7 @@ def plan_run(project: Project, request: RunRequest) -> tuple[Run, list[JobSpec]]
         base_commit=base,
         sources=[source.model_dump() for source in sources],
         warnings=pipeline.warnings,
+        coverage_policy=Policy(gates=pipeline.gates, rules=pipeline.coverage_rules).model_dump(),
         request_digest=request.digest,
     )
     return run, pipeline.jobs

@@ -86,6 +86,8 @@ def print_run(api: Api, run: Json) -> None:
         if failures["count"] > _FAILURES_SHOWN:
             console.print(f"  and {failures['count'] - _FAILURES_SHOWN:,} more")
         console.print(f"  Log: {api.url}/attempts/{last['id']}", style="dim", soft_wrap=True)
+    for objection in run["objections"]:
+        console.print(Text(f"\nGate failed: {printable(objection)}", "red"), soft_wrap=True)
     console.print(f"{api.url}/runs/{run['id']}", style="dim", soft_wrap=True)
 
 

@@ -13,6 +13,7 @@ import typer
 from testyard.commands.exits import fail
 
 if TYPE_CHECKING:
+    from orchestrator.domain.coverage import Gate
     from orchestrator.parsers.pipeline import Pipeline
     from workers.protocol.job import JobSpec
 
@@ -43,7 +44,7 @@ def inspect_config(
 
     if vendor and vendor not in known_vendors():
         fail(f"--vendor takes one of {', '.join(sorted(known_vendors()))}.")
-    jobs, lines, warnings = [], [], []
+    jobs, gates, lines, warnings = [], [], [], []
     for file in dict.fromkeys(files):
         pipeline = _load(file)
         warnings += pipeline.warnings
@@ -59,10 +60,13 @@ def inspect_config(
                 warnings.append(f"{file}: a node would refuse {job.name}. {error}")
             jobs.append(_as_json(file, job, command))
             lines += [*_describe(job, command), ""]
+        gates += [gate.model_dump() | {"file": file} for gate in pipeline.gates]
+        if pipeline.gates:
+            lines += ["gates", *(f"  {_describe_gate(gate)}" for gate in pipeline.gates), ""]
 
     warnings = list(dict.fromkeys(warnings))
     if as_json:
-        print(json.dumps({"jobs": jobs, "warnings": warnings}))
+        print(json.dumps({"jobs": jobs, "gates": gates, "warnings": warnings}))
     else:
         lines += [f"warning: {warning}" for warning in warnings]
         typer.echo("\n".join(map(printable, lines)).rstrip())
@@ -122,6 +126,12 @@ def _describe(job: "JobSpec", command: list[str]) -> Iterator[str]:
             yield f"  {'' if index else caption:<{CAPTION_WIDTH}}{line.expandtabs()}"
 
 
+def _describe_gate(gate: "Gate") -> str:
+    target = "the base's total" if gate.target == "auto" else f"{gate.target:g}%"
+    slack = f", less a threshold of {gate.threshold:g}" if gate.threshold else ""
+    return f"{gate.subject}: {target}{slack}{', informational' if gate.informational else ''}"
+
+
 def _facts(job: "JobSpec", command: list[str]) -> dict[str, list[str]]:
     checkout = "with submodules" if job.submodules else "without submodules"
     return {
@@ -129,6 +139,7 @@ def _facts(job: "JobSpec", command: list[str]) -> dict[str, list[str]]:
         "labels": [", ".join(job.labels)],
         "cards": ["the whole node" if job.cards == "all" else str(job.cards or "none")],
         "needs": job.needs,
+        "paths": job.paths,
         "priority": [str(job.priority or "")],
         "timeout": [_duration(job.timeout_seconds)],
         "silence timeout": [_duration(job.silence_seconds or 0)],

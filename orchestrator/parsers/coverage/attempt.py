@@ -1,6 +1,6 @@
 """Reads all of an attempt's coverage files into one report on the repository's paths."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -10,6 +10,7 @@ from orchestrator.domain.coverage.report import report_of
 from orchestrator.domain.globs import selects
 from orchestrator.parsers.coverage.formats import read_report
 from orchestrator.parsers.coverage.paths import PathMapper, full_names, normal
+from orchestrator.parsers.coverage.raw import RawReport
 from orchestrator.parsers.result_text import ReportError, clean_text
 from workers.protocol.job import CoverageSettings
 
@@ -43,14 +44,7 @@ def read_coverage(
     result = AttemptCoverage()
     entries: list[tuple[str, FileCoverage]] = []
     unmapped = set()
-    for written, path in files:
-        label = clean_text(written, 300)
-        try:
-            raw = read_report(path)
-        except ReportError as error:
-            result.damaged_files[label] = str(error)
-            result.problems.append(f"The coverage report {label} cannot be read: {error}.")
-            continue
+    for label, raw in readable_reports(files, result):
         candidates = mapper.candidates(raw)
         for name, paths in candidates.items():
             if len(paths) == 1:
@@ -69,6 +63,21 @@ def read_coverage(
     if (more := len(result.problems) - MAX_PROBLEMS) > 0:
         result.problems[MAX_PROBLEMS:] = [f"There are {more:,} more like these."]
     return result
+
+
+def readable_reports(
+    files: Iterable[tuple[str, Path]], result: AttemptCoverage
+) -> Iterator[tuple[str, RawReport]]:
+    """Each with its name. The others are noted in `result`."""
+    for written, path in files:
+        label = clean_text(written, 300)
+        try:
+            raw = read_report(path)
+        except ReportError as error:
+            result.damaged_files[label] = str(error)
+            result.problems.append(f"The coverage report {label} cannot be read: {error}.")
+            continue
+        yield label, raw
 
 
 def _is_counted(path: str, rules: PathRules, settings: CoverageSettings) -> bool:

@@ -1,11 +1,13 @@
 """Merges reports where there is no repository to say which names are one file."""
 
 import posixpath
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
-from orchestrator.domain.coverage import FileCoverage, Report
+from orchestrator.domain.coverage import FileCoverage, Report, merge
 from orchestrator.domain.coverage.report import report_of
+from orchestrator.parsers.coverage.attempt import AttemptCoverage, readable_reports
 from orchestrator.parsers.coverage.paths import PathMapper, full_names, normal
 from orchestrator.parsers.coverage.raw import RawReport
 
@@ -19,10 +21,25 @@ class _Entry(NamedTuple):
 
 def merge_unrooted(reports: Sequence[RawReport], changed_paths: Collection[str] = ()) -> Report:
     """Files of a diff take the diff's names. No file is left out."""
+    return merge(with_shared_names(reports, changed_paths))
+
+
+def read_unrooted(files: Iterable[tuple[str, Path]]) -> AttemptCoverage:
+    """As `read_coverage`, but files keep the names that the reports give them."""
+    result = AttemptCoverage()
+    result.report = merge_unrooted([raw for _, raw in readable_reports(files, result)])
+    return result
+
+
+def with_shared_names(
+    reports: Sequence[RawReport], changed_paths: Collection[str] = ()
+) -> list[Report]:
+    """Each report by itself, with one name for a file in all of them."""
     mapper = PathMapper(changed_paths)
     namesakes: dict[str, list[tuple[str, _Entry]]] = {}
-    entries = []
+    named = []
     for index, raw in enumerate(reports):
+        entries = []
         in_diff = _in_diff(raw, mapper)
         for written, file in raw.files.items():
             name = normal(written)
@@ -34,7 +51,8 @@ def merge_unrooted(reports: Sequence[RawReport], changed_paths: Collection[str] 
             )
             earlier.append((path, entry))
             entries.append((path, file))
-    return report_of(entries)
+        named.append(report_of(entries))
+    return named
 
 
 def _in_diff(raw: RawReport, mapper: PathMapper) -> dict[str, str]:

@@ -26,7 +26,7 @@ class Caller:
         kind = "application/json"
         return self.client.generic(method, self.prefix + path, data, kind, headers=headers)
 
-    def get(self, path, **query):
+    def get(self, path, /, **query):
         return _json(self.request("GET", f"{path}?{urlencode(query)}"))
 
     def post(self, path, **body):

@@ -105,3 +105,17 @@ def test_what_cannot_be_read_exits_2_with_one_line(inspect, files, arguments, me
     assert (result.exit_code, result.stdout) == (2, "")
     (line,) = result.stderr.splitlines()
     assert line.startswith(f"testyard: {message}")
+
+
+def test_gates_and_a_jobs_paths_are_shown(inspect):
+    gates = "gates: [{paths: lib/ops, project_target: auto, threshold: 1}]"
+    pipeline = f"coverage: {{sources: lib, patch_target: 75, {gates}}}\n"
+    files = {"a.yml": pipeline + with_keys("paths: [lib/**]")}
+    lines = [" ".join(line.split()) for line in inspect(files, "a.yml").stdout.splitlines()]
+    assert "paths lib/**" in lines
+    assert lines[-2:] == [
+        "Patch coverage: 75%",
+        "Project coverage of lib/ops: the base's total, less a threshold of 1",
+    ]
+    plan = json.loads(inspect(files, "a.yml", "--json").stdout)
+    assert [gate["target"] for gate in plan["gates"]] == [75, "auto"]

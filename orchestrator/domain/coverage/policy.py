@@ -1,0 +1,16 @@
+"""What a commit asks of its coverage, as it is kept with a run."""
+
+from pydantic import BaseModel
+
+from orchestrator.domain.coverage.gates import Gate
+from orchestrator.domain.coverage.rules import PathRules
+
+
+class Policy(BaseModel):
+    gates: list[Gate] = []
+    rules: PathRules = PathRules()
+    include: list[str] = []
+    """With `omit`, for jobs that no pipeline planned. Others have their own."""
+    omit: list[str] = []
+    error: str = ""
+    """Why the gates are not known."""

@@ -1,0 +1,63 @@
+"""Coverage for pages and the API. Trends read rows alone."""
+
+from django.db.models import Max, QuerySet
+
+from orchestrator.domain.coverage import FileCoverage, StorageError, pools_by_line
+from orchestrator.domain.coverage.digest import Digest
+from orchestrator.errors import NotFoundError
+from orchestrator.models import Project, Run, RunCoverage
+from orchestrator.storage.coverage_files import MERGED, of_pool, read_report
+
+_BRANCHES = 12
+
+
+def coverage_of(run: Run) -> RunCoverage | None:
+    rows = RunCoverage.objects.select_related("run", "base").prefetch_related("pools")
+    return rows.filter(run=run).first()
+
+
+def trend(project: Project, ref: str) -> QuerySet[RunCoverage]:
+    """Newest first."""
+    rows = RunCoverage.objects.filter(run__project=project, run__ref=ref, complete=True)
+    lean = rows.select_related("run").defer("unmapped", "results", "run__coverage_policy")
+    return lean.prefetch_related("pools").order_by("-run_id")
+
+
+def latest_incomplete(project: Project, ref: str, after: int) -> RunCoverage | None:
+    rows = RunCoverage.objects.filter(run__project=project, run__ref=ref, complete=False)
+    return rows.filter(run__gt=after).order_by("-run_id").first()
+
+
+def measured_branches(project: Project) -> list[str]:
+    """The default branch, then the most recent."""
+    refs = project.runs.filter(coverage__complete=True).values("ref").annotate(last=Max("pk"))
+    recent = refs.order_by("-last").values_list("ref", flat=True)[:_BRANCHES]
+    return list(dict.fromkeys([project.default_branch, *recent]))
+
+
+def lines_alone(digest: Digest, pool: str = "") -> list[tuple[str, str, list[int]]]:
+    """The pool, the file and its lines. Those with the most come first."""
+    rows = (
+        (name, path, lines)
+        for name, files in digest.alone.items()
+        for path, lines in files.items()
+        if pool in ("", name)
+    )
+    return sorted(rows, key=lambda row: (-len(row[2]), row[1], row[0]))
+
+
+def file_lines(
+    coverage: RunCoverage, paths: list[str]
+) -> dict[str, tuple[FileCoverage, dict[int, list[str]]]]:
+    """For each file, its merged lines and the pools that ran each."""
+    wanted = set(paths)
+    try:
+        merged = read_report(coverage.pk, MERGED, wanted)
+        pools = {
+            p.name: read_report(coverage.pk, of_pool(p.name), wanted) for p in coverage.pools.all()
+        }
+    except StorageError as error:
+        raise NotFoundError(str(error)) from error
+    if unknown := wanted - merged.files.keys():
+        raise NotFoundError(f"Run {coverage.pk} has no coverage of '{min(unknown)[:200]}'.")
+    return {path: (merged.files[path], pools_by_line(pools, path)) for path in paths}

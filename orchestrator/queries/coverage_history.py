@@ -1,0 +1,112 @@
+"""What a run's commit and its ancestors mean for its coverage."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.utils import timezone
+
+from orchestrator.domain.coverage import Diff, Report, StorageError, carry_forward
+from orchestrator.domain.coverage.policy import Policy
+from orchestrator.domain.coverage.pools import CARRY_FOR
+from orchestrator.domain.globs import selects
+from orchestrator.git.history import RunHistory
+from orchestrator.git.mirror import GitError
+from orchestrator.models import PoolCoverage, RunCoverage
+from orchestrator.parsers.coverage import GIT_DIFF_OPTIONS, parse_diff
+from orchestrator.parsers.pipeline.coverage_policy import read_policy
+from orchestrator.storage.coverage_files import of_pool, read_report
+
+# Only those of the last two weeks matter, and a busy branch has this many.
+_ANCESTORS = 2000
+
+
+@dataclass(frozen=True)
+class Base:
+    coverage: RunCoverage
+    distance: int
+    pools: dict[str, Report]
+
+
+@dataclass(frozen=True)
+class Carried:
+    report: Report
+    run_id: int
+
+
+class CoverageHistory:
+    def __init__(self, history: RunHistory) -> None:
+        self.git, self.run = history, history.run
+
+    @cached_property
+    def policy(self) -> Policy:
+        if self.run.coverage_policy is not None:
+            return Policy.model_validate(self.run.coverage_policy)
+        pools = self.run.jobs.exclude(pool=None).values_list("pool__name", flat=True)
+        return read_policy(self.git.tree, set(pools))
+
+    @cached_property
+    def patch_diff(self) -> Diff | None:
+        """None unless the run is a proposed change whose two ends the mirror has."""
+        if not self.run.base_commit:
+            return None
+        diff = self._diff(self.git.fork_point)
+        if diff is None and self.run.sources:
+            raise GitError("git cannot compare the commit with its merge base.")
+        return diff
+
+    def diff_since(self, commit: str) -> Diff | None:
+        is_patch = self.run.base_commit and commit == self.git.fork_point
+        return self.patch_diff if is_patch else self._diff(commit)
+
+    def base(self) -> Base | None:
+        """The fork point's complete coverage, or else its nearest ancestor's."""
+        distance = {commit: index for index, commit in enumerate(self.git.lineage)}
+        found = RunCoverage.objects.filter(
+            run__project=self.run.project_id, run__commit__in=distance, complete=True
+        ).exclude(run=self.run)
+        candidates = found.select_related("run").defer("unmapped", "results")
+        for each in sorted(candidates, key=lambda each: (distance[each.run.commit], -each.pk)):
+            with suppress(StorageError):
+                pools = {p.name: read_report(each.pk, of_pool(p.name)) for p in each.pools.all()}
+                return Base(each, distance[each.run.commit], pools)
+        return None
+
+    def carried(self, ran: set[str]) -> dict[str, Carried]:
+        """For each other pool, what still holds of its nearest whole measurement."""
+        now = timezone.now()
+        recent = PoolCoverage.objects.filter(
+            coverage__run__project=self.run.project_id,
+            coverage__run__created_at__gte=now - CARRY_FOR,
+            complete=True,
+            carried_from=None,
+        ).exclude(name__in=ran)
+        columns = ("name", "coverage", "coverage__run__commit", "coverage__run__created_at")
+        rows = list(recent.exclude(coverage=self.run.pk).values_list(*columns))
+        distance = self._ancestors() if rows else {}
+        related = (row for row in rows if row[2] in distance)
+        farthest_first = sorted(related, key=lambda row: (-distance[row[2]], row[1]))
+        carried = {}
+        for name, run_id, commit, measured_at in {row[0]: row for row in farthest_first}.values():
+            if (changed := self.git.changed_paths(commit)) is None:
+                continue
+            with suppress(StorageError):
+                measured = read_report(run_id, of_pool(name))
+                counted = measured.only(
+                    lambda path: (
+                        path in self.git.paths and not selects(self.policy.rules.ignore, path)
+                    )
+                )
+                if report := carry_forward(counted, changed, age=now - measured_at):
+                    carried[name] = Carried(report, run_id)
+        return carried
+
+    def _ancestors(self) -> dict[str, int]:
+        """With the commit itself, and those of its own branch."""
+        listed = self.git.mirror.git("rev-list", "--date-order", f"-{_ANCESTORS}", self.run.commit)
+        return {commit: index for index, commit in enumerate((listed or b"").decode().split())}
+
+    def _diff(self, since: str) -> Diff | None:
+        options = (*GIT_DIFF_OPTIONS, "--unified=0")
+        content = self.git.mirror.git("diff", *options, since, self.run.commit, "--")
+        return None if content is None else parse_diff(content)

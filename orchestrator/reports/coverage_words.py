@@ -1,0 +1,85 @@
+"""What the report, the pages and the API say about coverage, in English and Chinese."""
+
+from orchestrator.domain.coverage import Totals
+
+_WORDS = {
+    "coverage": ("Coverage", "覆盖率"),
+    "figure": ("{percent} ({hits:,} of {lines:,} lines)", "{percent}（{hits:,}/{lines:,} 行）"),
+    "no_lines": ("no coverable lines", "没有可覆盖的行"),
+    "total": ("Total: {figure}.", "总体：{figure}。"),
+    "patch": ("Patch: {figure}.", "增量：{figure}。"),
+    "patch_missing": ("Missing: {count:,}.", "未覆盖 {count:,} 行。"),
+    "patch_unknown": (
+        "The patch is unknown: the server's copy of the repository lacks this commit or its base.",
+        "增量覆盖率未知：服务器上的仓库副本缺少此提交或其基线。",
+    ),
+    "nothing": ("No line was measured.", "没有测得任何行。"),
+    "change": (
+        "That is {change:+.2f} points against {commit}.",
+        "相比 {commit} 变化 {change:+.2f} 个百分点。",
+    ),
+    "ancestor": (
+        "The base has no report, so this is its nearest ancestor with one, {distance:,} back.",
+        "基线没有覆盖率报告，因此改用最近的有报告的祖先提交（早 {distance:,} 个提交）。",
+    ),
+    "no_base": (
+        "No earlier commit has a report to compare with.",
+        "更早的提交都没有可供比较的报告。",
+    ),
+    "incomplete": ("Incomplete, and left out of the trend.", "数据不完整，不计入趋势。"),
+    "gap_skipped": ("{job} was skipped.", "{job} 被跳过。"),
+    "gap_stopped": ("{job} did not run to its end.", "{job} 没有运行到结束。"),
+    "gap_no_report": ("{job} sent no coverage report.", "{job} 没有提交覆盖率报告。"),
+    "gap_damaged": ("{job} sent a report that cannot be read.", "{job} 提交的报告无法读取。"),
+    "gap_uncounted": (
+        "The server failed to count it. Its log says why.",
+        "服务器统计失败，原因见其日志。",
+    ),
+    "pool": ("Pool", "资源池"),
+    "all_lines": ("Total", "总体"),
+    "patch_lines": ("Patch", "增量"),
+    "alone": ("Lines that only it runs", "仅此池运行的行"),
+    "carried": ("carried from run {run}", "沿用运行 {run} 的数据"),
+    "file": ("File", "文件"),
+    "missing": ("Missing lines", "未覆盖的行"),
+    "lost": ("Lines that lost coverage outside the diff", "变更之外失去覆盖的行"),
+    "more_files": ("More files: {count:,}.", "另有 {count:,} 个文件。"),
+    "unmapped": (
+        "Names that fit no file of the repository, and are not counted: {count:,}.",
+        "有 {count:,} 个文件名无法对应到仓库文件，未计入。",
+    ),
+    "gate_passed": ("passed", "通过"),
+    "gate_failed": ("failed", "未通过"),
+    "gate_unknown": ("not checked", "未检查"),
+    "informational": (", informational", "，仅供参考"),
+    "gate_patch": ("Patch coverage", "增量覆盖率"),
+    "gate_project": ("Project coverage", "总体覆盖率"),
+    "gate_figure": (
+        "is {percent:.2f}%, and needs {required:.2f}%.",
+        "为 {percent:.2f}%，要求 {required:.2f}%。",
+    ),
+    "gate_short": (
+        "It is {points:.2f} points short. Lines to cover: {lines:,}.",
+        "相差 {points:.2f} 个百分点，还需覆盖 {lines:,} 行。",
+    ),
+    "gate_empty": ("has no coverable lines.", "没有可覆盖的行。"),
+    "gate_undecided": ("lacks the data to be judged.", "缺少判定所需的数据。"),
+}
+
+
+def word(language: str, key: str, **facts: object) -> str:
+    return _WORDS[key][language == "zh"].format(**facts)
+
+
+def percent(totals: Totals | None) -> str:
+    return "n/a" if totals is None or totals.percent is None else f"{totals.percent:.2f}%"
+
+
+def figure(language: str, totals: Totals) -> str:
+    if not totals.lines:
+        return word(language, "no_lines")
+    return word(language, "figure", percent=percent(totals), hits=totals.hits, lines=totals.lines)
+
+
+def gap_sentence(gap: dict[str, str], language: str = "en") -> str:
+    return word(language, f"gap_{gap['why']}", job=gap["job"])

@@ -1,0 +1,55 @@
+"""Turns an attempt's raw coverage reports into one stored report."""
+
+from orchestrator.domain.judgement import NODE_ENDINGS
+from orchestrator.domain.text import plural, storable
+from orchestrator.git.history import RunHistory
+from orchestrator.models import Attempt, Measurement
+from orchestrator.parsers.coverage import AttemptCoverage, read_coverage
+from orchestrator.parsers.coverage.unrooted import read_unrooted
+from orchestrator.queries.coverage_history import CoverageHistory
+from orchestrator.storage.attempt_files import file_path
+from orchestrator.storage.coverage_files import of_attempt, write_report
+from workers.protocol.job import CoverageSettings
+from workers.protocol.messages import FileKind
+
+
+def read_attempt(attempt: Attempt, history: RunHistory) -> None:
+    """Adds to the attempt's notes and problems, which the caller saves."""
+    if attempt.job.run.purpose or attempt.ending in NODE_ENDINGS:
+        return
+    read = measure(attempt, CoverageHistory(history))
+    if read is None:
+        return
+    remarks = [storable(each) for each in read.problems]
+    if read.unmapped:
+        first, count = storable(read.unmapped[0], 200), plural(len(read.unmapped), "name")
+        remarks.append(f"Coverage leaves out {count} that the repository lacks, such as {first}.")
+    required = (attempt.job.plan.get("coverage") or {}).get("required")
+    if required and (read.damaged_files or not read.report.totals.lines):
+        attempt.problems.extend(remarks or ["Coverage is required, and no line was measured."])
+    else:
+        attempt.notes.extend(remarks)
+
+
+def measure(attempt: Attempt, history: CoverageHistory) -> AttemptCoverage | None:
+    """None if it sent no report."""
+    sent = attempt.files.filter(kind=FileKind.COVERAGE)
+    files = [(file.name, file_path(attempt.pk, file.key)) for file in sent]
+    if not files:
+        return None
+    if paths := history.git.paths:
+        policy, own = history.policy, attempt.job.plan.get("coverage")
+        settings = CoverageSettings(**own or {"include": policy.include, "omit": policy.omit})
+        read = read_coverage(files, paths, rules=policy.rules, settings=settings)
+    else:
+        read = read_unrooted(files)
+    write_report(history.run.pk, of_attempt(attempt.pk), read.report)
+    Measurement.objects.update_or_create(
+        attempt=attempt,
+        defaults={
+            "rooted": bool(paths),
+            "damaged": bool(read.damaged_files),
+            "unmapped": [storable(name, 500) for name in read.unmapped],
+        },
+    )
+    return read
