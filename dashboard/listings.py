@@ -9,13 +9,13 @@ from itertools import islice
 from django.utils.html import escape
 from django.utils.safestring import SafeString
 from pygments.lexers import get_lexer_for_filename
-from pygments.token import Comment, Keyword, Name, Number, String
+from pygments.token import Comment, Keyword, Name, Number, String, is_token_subtype
 from pygments.util import ClassNotFound
 
 from orchestrator.domain.coverage import FileCoverage, LineState
 from orchestrator.domain.coverage.digest import PatchedFile
 
-# Pygments reads about this much in a second. Larger files are shown plain.
+# Pygments is slow, so larger files are shown plain.
 _MOST_HIGHLIGHTED = 400_000
 _LONGEST_LINE = 2000
 _CONTEXT = 3
@@ -38,15 +38,22 @@ class Row:
     markup: str = ""
     state: LineState | None = None
     pools: list[str] = field(default_factory=list)
+    alone: bool = False
     change: str = ""
     """`added`, `removed`, or `gap` for what a diff leaves out."""
 
 
 class Listing:
     def __init__(
-        self, path: str, content: bytes, file: FileCoverage, ran: dict[int, list[str]]
+        self,
+        path: str,
+        content: bytes,
+        file: FileCoverage,
+        ran: dict[int, list[str]],
+        alone: set[int],
     ) -> None:
-        self._lines, self._file, self._ran = _highlighted(path, lines_of(content)), file, ran
+        self._lines = _highlighted(path, lines_of(content))
+        self._file, self._ran, self._alone = file, ran, alone
 
     def rows(self) -> list[Row]:
         """With no source to show, the coverable lines are listed by their numbers."""
@@ -73,7 +80,8 @@ class Listing:
 
     def _row(self, number: int, change: str = "") -> Row:
         markup = self._lines[number - 1] if number <= len(self._lines) else ""
-        return Row(number, markup, self._file.state(number), self._ran.get(number, []), change)
+        state, pools = self._file.state(number), self._ran.get(number, [])
+        return Row(number, markup, state, pools, number in self._alone, change)
 
 
 def lines_of(content: bytes) -> list[str]:
@@ -105,7 +113,7 @@ def _highlighted(path: str, lines: list[str]) -> list[SafeString]:
     rows: list[list[str]] = [[]]
     # Unprocessed, because Pygments would otherwise drop blank lines and so renumber the rest.
     for _, kind, value in lexer.get_tokens_unprocessed(text):
-        style = next((name for family, name in _CLASSES if kind in family), "")
+        style = next((name for family, name in _CLASSES if is_token_subtype(kind, family)), "")
         for index, piece in enumerate(value.split("\n")):
             if index:
                 rows.append([])

@@ -68,30 +68,28 @@ def trend_chart(points: Sequence[RunCoverage]) -> Chart:
 
 
 def treemap(run_id: int, digest: Digest, folder: str) -> Chart:
-    below = {
-        path: Totals(*sums)
-        for path, sums in digest.merged.items()
-        if path.startswith(folder) and path != folder
-    }
+    below = {path: Totals(*sums) for path, sums in digest.merged.items() if path.startswith(folder)}
+    below[folder] = sum((below[path] for path in digest.files if path in below), Totals())
     # A folder is at least as large as what it holds, so none that is kept loses its parent.
     largest = sorted(below, key=lambda path: (-below[path].lines, len(path)))[:_MOST_TILES]
     paths = [path for path in largest if below[path].lines]
     tiles = go.Treemap(
         # Plotly takes an id that reads as a number for one.
         ids=[f"./{path}" for path in paths],
-        parents=["" if parent_of(path) == folder else f"./{parent_of(path)}" for path in paths],
-        labels=[label(path.removeprefix(parent_of(path))) for path in paths],
+        parents=["" if path == folder else f"./{parent_of(path)}" for path in paths],
+        labels=[label(path.removeprefix(parent_of(path)) or "/") for path in paths],
         values=[below[path].lines for path in paths],
         branchvalues="total",
         text=[f"{below[path].percent:.2f}%" for path in paths],
         hovertext=[f"{label(path)}<br>{figure('en', below[path])}" for path in paths],
         hovertemplate="%{hovertext}<extra></extra>",
-        customdata=["" if is_folder(path) else source_url(run_id, path) for path in paths],
+        customdata=["" if is_folder(path or "/") else source_url(run_id, path) for path in paths],
         marker={
             "colors": [below[path].percent for path in paths],
             "colorscale": _SCALE,
             "cmin": 0,
             "cmax": 100,
+            "line": {"color": "#171b22", "width": 1},
         },
         textfont={"color": "#fff"},
         maxdepth=4,

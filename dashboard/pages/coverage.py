@@ -62,12 +62,12 @@ def source(request: HttpRequest, run_id: int) -> HttpResponse:
         raise NotFoundError(f"Run {run_id} has no coverage.")
     file, ran = queries.file_lines(coverage, [path])[path]
     content = RunHistory(run).tree.read(path)
-    rows = Listing(path, content or b"", file, ran).rows()
+    digest = read_digest(run.pk)
+    rows = Listing(path, content or b"", file, ran, digest.alone_in(path)).rows()
     line = number_in(request.GET, "line") or 0
     place = next((index for index, row in enumerate(rows) if row.number == line), 0)
     number = request.GET.get("page") or place // _LINES_A_PAGE + 1
-    sums = read_digest(run.pk).pools
-    pools = list(coverage.pools.all())
+    sums, pools = digest.pools, list(coverage.pools.all())
     context = {
         "run": run,
         "project": run.project,
@@ -131,7 +131,8 @@ def _diffs(request: HttpRequest, coverage: RunCoverage, digest: Digest) -> dict[
     before = CommitTree(history.mirror, coverage.fork_point)
     diffs = []
     for each in page["rows"]:
-        listing = Listing(each.path, history.tree.read(each.path) or b"", *lines[each.path])
+        content = history.tree.read(each.path) or b""
+        listing = Listing(each.path, content, *lines[each.path], digest.alone_in(each.path))
         old = before.read(each.old_path) if each.old_path else None
         rows = listing.diff_rows(each, old or b"")
         rest = next((row.number for row in rows[::-1] if row.number), 1)

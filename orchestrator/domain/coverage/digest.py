@@ -39,6 +39,9 @@ class Digest(BaseModel):
     def missing(self) -> LinesByFile:
         return {file.path: file.missing for file in self.patch if file.missing}
 
+    def alone_in(self, path: str) -> set[int]:
+        return {line for files in self.alone.values() for line in files.get(path, [])}
+
     @property
     def files(self) -> list[str]:
         return [path for path in self.merged if not is_folder(path)]
