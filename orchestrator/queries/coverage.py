@@ -18,14 +18,19 @@ def coverage_of(run: Run) -> RunCoverage | None:
 
 def trend(project: Project, ref: str) -> QuerySet[RunCoverage]:
     """Newest first."""
-    rows = RunCoverage.objects.filter(run__project=project, run__ref=ref, complete=True)
+    rows = _of_branch(project, ref).filter(complete=True)
     lean = rows.select_related("run").defer("unmapped", "results", "run__coverage_policy")
     return lean.prefetch_related("pools").order_by("-run_id")
 
 
 def latest_incomplete(project: Project, ref: str, after: int) -> RunCoverage | None:
-    rows = RunCoverage.objects.filter(run__project=project, run__ref=ref, complete=False)
-    return rows.filter(run__gt=after).order_by("-run_id").first()
+    return _of_branch(project, ref).filter(complete=False, run__gt=after).order_by("run_id").last()
+
+
+def _of_branch(project: Project, ref: str) -> QuerySet[RunCoverage]:
+    rows = RunCoverage.objects.filter(run__project=project, run__ref=ref)
+    # A change from a fork can bear the default branch's name.
+    return rows.filter(run__base_ref="") if ref == project.default_branch else rows
 
 
 def measured_branches(project: Project) -> list[str]:

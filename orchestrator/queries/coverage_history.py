@@ -26,12 +26,17 @@ class Base:
     coverage: RunCoverage
     distance: int
     pools: dict[str, Report]
+    """Less the files that the run's carried pools lack, so that like is compared with like."""
 
 
 @dataclass(frozen=True)
 class Carried:
     report: Report
     run_id: int
+    changed: frozenset[str]
+
+    def holds_for(self, path: str) -> bool:
+        return path not in self.changed
 
 
 class CoverageHistory:
@@ -59,7 +64,7 @@ class CoverageHistory:
         is_patch = self.run.base_commit and commit == self.git.fork_point
         return self.patch_diff if is_patch else self._diff(commit)
 
-    def base(self) -> Base | None:
+    def base(self, carried: dict[str, Carried]) -> Base | None:
         """The fork point's complete coverage, or else its nearest ancestor's."""
         distance = {commit: index for index, commit in enumerate(self.git.lineage)}
         found = RunCoverage.objects.filter(
@@ -69,6 +74,8 @@ class CoverageHistory:
         for each in sorted(candidates, key=lambda each: (distance[each.run.commit], -each.pk)):
             with suppress(StorageError):
                 pools = {p.name: read_report(each.pk, of_pool(p.name)) for p in each.pools.all()}
+                for name in pools.keys() & carried.keys():
+                    pools[name] = pools[name].only(carried[name].holds_for)
                 return Base(each, distance[each.run.commit], pools)
         return None
 
@@ -98,7 +105,7 @@ class CoverageHistory:
                     )
                 )
                 if report := carry_forward(counted, changed, age=now - measured_at):
-                    carried[name] = Carried(report, run_id)
+                    carried[name] = Carried(report, run_id, changed)
         return carried
 
     def _ancestors(self) -> dict[str, int]:

@@ -64,7 +64,7 @@ def store(
             sums=list(astuple(report.totals)),
             patch_sums=_patch_sums(report, diff),
             complete=name not in lacking,
-            carried_from=merged.carried_from.get(name),
+            carried_from=merged.carried[name].run_id if name in merged.carried else None,
             alone_count=count_lines(digest.alone.get(name, {})),
         )
         for name, report in merged.pools.items()
@@ -101,9 +101,8 @@ def _lost(history: CoverageHistory, base: Base, whole: Report) -> dict[str, list
 
 def _alone(merged: Merged) -> dict[str, dict[str, list[int]]]:
     """A carried pool says nothing of a changed file, so another does not run it "alone"."""
-    carried = [merged.pools[name].files for name in merged.carried_from]
 
     def is_known(path: str) -> bool:
-        return all(path in files for files in carried)
+        return all(each.holds_for(path) for each in merged.carried.values())
 
     return only_one_pool({name: each.only(is_known) for name, each in merged.pools.items()})

@@ -44,7 +44,7 @@ def count_and_gate(run: Run) -> None:
 
 def _count_and_gate(history: CoverageHistory) -> None:
     merged = merge_run(history)
-    base = history.base() if merged.pools else None
+    base = history.base(merged.carried) if merged.pools else None
     results = _check(history, merged, base)
     store(history, merged, base, results)
     if history.policy.error:

@@ -9,7 +9,7 @@ from orchestrator.domain.lifecycle import RED, Outcome
 from orchestrator.models import Attempt, Job, Measurement
 from orchestrator.parsers.coverage.raw import RawReport
 from orchestrator.parsers.coverage.unrooted import with_shared_names
-from orchestrator.queries.coverage_history import CoverageHistory
+from orchestrator.queries.coverage_history import Carried, CoverageHistory
 from orchestrator.queries.overview import pool_name
 from orchestrator.queries.runs import attempts_of_jobs
 from orchestrator.services.coverage.reading import measure
@@ -19,7 +19,7 @@ from orchestrator.storage.coverage_files import of_attempt, read_report
 @dataclass
 class Merged:
     pools: dict[str, Report] = field(default_factory=dict)
-    carried_from: dict[str, int] = field(default_factory=dict)
+    carried: dict[str, Carried] = field(default_factory=dict)
     gaps: dict[Job, Gap] = field(default_factory=dict)
     unmapped: list[str] = field(default_factory=list)
     red_anyway: bool = False
@@ -38,13 +38,13 @@ def merge_run(history: CoverageHistory) -> Merged:
     # With nothing measured, the figure would be another commit's altogether.
     if merged.pools:
         ran = {pool_name(job) for job in measuring if job.outcome != Outcome.SKIPPED}
-        for name, carried in history.carried(ran | set(merged.pools)).items():
-            merged.pools[name], merged.carried_from[name] = carried.report, carried.run_id
+        merged.carried = history.carried(ran | set(merged.pools))
+        merged.pools |= {name: each.report for name, each in merged.carried.items()}
     merged.pools = dict(sorted(merged.pools.items()))
     for job in measuring:
         whole = [_showing(each, measurements) for each in job.attempts.all() if not each.partial]
         gap = gap_of(whole, promises_report=bool(job.plan.get("coverage_reports")))
-        if gap and pool_name(job) not in merged.carried_from:
+        if gap and pool_name(job) not in merged.carried:
             merged.gaps[job] = gap
     return merged
 

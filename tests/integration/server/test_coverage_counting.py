@@ -111,6 +111,20 @@ def test_an_absent_pool_is_carried_for_unchanged_files_until_it_expires(lib):
     assert (found["hits"], found["carried"]) == (2, [])
 
 
+def test_a_change_is_not_blamed_for_what_a_carried_pool_ran_in_its_files(lib):
+    lib.run(a100={A: "+---", B: "+---"}, p800={A: "++++", B: "++++"})
+    lib.repo.git("switch", "--create", "change")
+    lib.configure(["a100"], project_target="auto")
+    lib.repo.commit({B: source(4, "y") + "# A remark.\n"})
+    found = lib.of(lib.run("change", "main", a100={A: "+---", B: "+---"}))
+    assert (found["lost"], found["gates"][0]["outcome"]) == ({}, "passed")
+
+
+def test_a_change_that_bears_the_default_branchs_name_stays_out_of_its_trend(lib):
+    lib.run(base="main", a100={A: "+---"}, p800={A: "+---"})
+    assert lib.trend() == []
+
+
 def test_nothing_is_carried_from_another_branch(lib):
     lib.configure(["a100"])
     lib.repo.git("switch", "--create", "other")
@@ -144,14 +158,14 @@ def test_a_renamed_file_with_a_quoted_name_counts_only_its_changes(lib):
 
 def test_a_commit_that_the_mirror_lacks_has_totals_and_a_trend_but_no_patch(lib):
     run = lib.site.start(base="main")
-    Run.objects.update(commit="f" * 40, sources=[], coverage_policy=None)
+    Run.objects.update(ref="change", commit="f" * 40, sources=[], coverage_policy=None)
     lib.work("a100", {f"/one/{A}": "+---"})
     lib.work("p800", {f"/two/{A}": "++--"})
 
     found = lib.of(run)
     assert (found["files"], found["percent"], found["patch"]) == (1, 50, None)
     assert "The patch is unknown" in found["notes"][0]
-    assert lib.trend() == [(run["id"], 50)]
+    assert lib.trend(ref="change") == [(run["id"], 50)]
     assert lib.of(run, "/one-pool")["items"] == [
         {"pool": "p800", "path": f"/one/{A}", "lines": [2]}
     ]
