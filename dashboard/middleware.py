@@ -54,7 +54,7 @@ class Guard:
 
 
 def _wants_json(request: HttpRequest) -> bool:
-    return request.path.startswith(("/api/", API_PREFIX))
+    return request.path.startswith(("/api/", "/hooks/", API_PREFIX))
 
 
 def problem(request: HttpRequest, status: int, code: str, message: str) -> HttpResponse:

@@ -1,7 +1,7 @@
 from django.contrib.auth import views as auth
 from django.urls import path
 
-from dashboard import health
+from dashboard import health, hooks
 from dashboard.agent_api.routes import api as agent_api
 from dashboard.api.root import api
 from dashboard.pages import (
@@ -9,6 +9,7 @@ from dashboard.pages import (
     attempts,
     coverage,
     failures,
+    github,
     home,
     lab,
     logs,
@@ -28,6 +29,7 @@ urlpatterns = [
     path("healthz", health.healthz),
     path("api/v1/", api.urls),
     path(f"{API_PREFIX.lstrip('/')}/", agent_api.urls),
+    path("hooks/github/<str:slug>", hooks.github, name="github_hook"),
     path("schema/testyard.json", projects.pipeline_schema),
     path("login", auth.LoginView.as_view(), name="login"),
     path("login/link/<str:key>", accounts.login_by_link),
@@ -42,6 +44,7 @@ urlpatterns = [
     path("projects/<str:slug>", projects.project, name="project"),
     path("projects/<str:slug>/runs", projects.start_run, name="start_run"),
     path("projects/<str:slug>/settings", projects.settings, name="project_settings"),
+    path("projects/<str:slug>/github", github.github, name="github"),
     path("projects/<str:slug>/secrets", projects.change_secret, name="change_secret"),
     path("projects/<str:slug>/failures", failures.groups, name="groups"),
     path("failures/<int:group_id>", failures.group, name="group"),

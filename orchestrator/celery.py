@@ -10,6 +10,7 @@ from redis import RedisError
 
 SERVER_QUEUE = "server"
 CONCLUDE_TASK = "orchestrator.conclude"
+GITHUB_TASK = "orchestrator.github"
 
 # A frozen Redis would otherwise block a request for over 30 seconds.
 REDIS_TIMEOUT_SECONDS = 0.5

@@ -1,15 +1,18 @@
 from datetime import datetime
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from ninja import Field, Router, Schema, Status
 from ninja.pagination import paginate
 
+from dashboard.api.github import GitHubIn, GitHubOut, apply_github
 from dashboard.api.paging import Paged
 from dashboard.api.schemas import Body
 from dashboard.identity import actor_of, find_project
 from orchestrator.models import Language, Project, Scope, Secret
 from orchestrator.services import projects
+from orchestrator.services.github import links
 
 router = Router(tags=["projects"])
 
@@ -23,6 +26,7 @@ class ProjectIn(Body):
     language: Language = Field(Language.ENGLISH, description="Of its reports and comments.")
     auto_experiments: bool = Field(False, description="Settle unknown verdicts unasked.")
     auto_quarantine: bool = Field(False, description="Quarantine what has flaked three times.")
+    github: GitHubIn | None = None
 
 
 class ProjectChange(Body):
@@ -33,6 +37,7 @@ class ProjectChange(Body):
     language: Language | None = None
     auto_experiments: bool | None = None
     auto_quarantine: bool | None = None
+    github: GitHubIn | None = Field(None, description="Changes the fields that it has.")
 
 
 class ProjectOut(Schema):
@@ -44,6 +49,7 @@ class ProjectOut(Schema):
     language: Language
     auto_experiments: bool
     auto_quarantine: bool
+    github: GitHubOut | None = None
     created_at: datetime
 
 
@@ -65,13 +71,16 @@ def _administered(request: HttpRequest, slug: str) -> Project:
 @router.post("/projects", response={201: ProjectOut})
 def create_project(request: HttpRequest, body: ProjectIn) -> Status[Project]:
     actor_of(request).require(Scope.ADMIN, to="create a project")
-    return Status(201, projects.create_project(**body.model_dump()))
+    with transaction.atomic():
+        project = projects.create_project(**body.model_dump(exclude={"github"}))
+        apply_github(request, project, body.github)
+    return Status(201, project)
 
 
 @router.get("/projects", response=list[ProjectOut])
 @paginate(Paged)
 def list_projects(request: HttpRequest) -> QuerySet[Project]:
-    return actor_of(request).projects().order_by("slug")
+    return actor_of(request).projects().select_related("github").order_by("slug")
 
 
 @router.get("/projects/{slug}", response=ProjectOut)
@@ -85,7 +94,15 @@ def change_project(request: HttpRequest, slug: str, body: ProjectChange) -> Proj
     if body.repo is not None:
         # Another repository could be any path on the server, such as another project's.
         actor_of(request).require(Scope.ADMIN, to="change a project's repository")
-    return projects.update_project(project, **body.model_dump())
+    with transaction.atomic():
+        apply_github(request, project, body.github)
+        return projects.update_project(project, **body.model_dump(exclude={"github"}))
+
+
+@router.delete("/projects/{slug}/github", response={204: None})
+def disconnect_github(request: HttpRequest, slug: str) -> Status[None]:
+    links.disconnect(_administered(request, slug), actor_of(request).name)
+    return Status(204, None)
 
 
 @router.get("/projects/{slug}/secrets", response=list[SecretOut])

@@ -28,6 +28,7 @@ class RunIn(Body):
     project: str
     ref: str = Field("", description="A branch, tag or commit. Empty means the default branch.")
     base: str | None = Field(None, description="A ref; it makes the run a proposed change.")
+    merge: bool = Field(False, description="Test `ref` merged into `base`. A conflict is a 422.")
     jobs: dict[str, Any] | None = Field(None, description="Replaces the file's jobs. Admins only.")
     priority: int = Field(0, ge=-100, le=100, description="Added to each job's own.")
 
@@ -77,7 +78,7 @@ def start_run(
         actor.require(Scope.ADMIN, project, to="send inline jobs")
     if len(key) > _LONGEST_KEY:
         raise InvalidError(f"An Idempotency-Key takes up to {_LONGEST_KEY} characters.")
-    wanted = RunRequest(body.ref, body.base or "", body.jobs, body.priority)
+    wanted = RunRequest(body.ref, body.base or "", body.jobs, body.priority, body.merge)
     run, is_new = submit_run(project, wanted, actor.name, key)
     return Status(201 if is_new else 200, loaded(run))
 

@@ -72,6 +72,7 @@ class JobOut(Schema):
     state: State
     outcome: Outcome | None
     needs: list[str]
+    excuse: str = Field(description="Why it need not pass: it was left out, or skipped.")
     waiting_reason: str
     counts: CountsOut
     attempts: list[AttemptOut]
@@ -94,6 +95,7 @@ class RunOut(Schema):
     author: str
     base: str | None
     base_commit: str | None
+    head_commit: str = Field(description="What was merged into the base, if anything was.")
     state: State
     outcome: Outcome | None
     warnings: list[str]

@@ -47,9 +47,10 @@ def run(request: HttpRequest, run_id: int) -> HttpResponse:
 
 
 def _actions(jobs: list[Job]) -> dict[str, Any]:
+    counted = [job for job in jobs if not job.excuse]
     return {
-        "has_unpassed": any(job.outcome not in (None, Outcome.PASSED) for job in jobs),
-        "has_failed_tests": any(job.outcome in RED and job.failed_tests for job in jobs),
+        "has_unpassed": any(job.outcome not in (None, Outcome.PASSED) for job in counted),
+        "has_failed_tests": any(job.outcome in RED and job.failed_tests for job in counted),
         "last_seen": max(job.last_attempt.pk for job in jobs),
     }
 

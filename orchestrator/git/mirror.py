@@ -38,6 +38,10 @@ class GitError(InvalidError):
     code = "repository"
 
 
+class UnreachableError(GitError):
+    """The same request may work later."""
+
+
 @dataclass(frozen=True)
 class Commit:
     id: str
@@ -66,8 +70,11 @@ class Mirror:
 
     def git(self, *arguments: str, stdin: bytes = b"") -> bytes | None:
         """The command's output, or None if it failed."""
-        done = _run([f"--git-dir={self.path}", *arguments], stdin=stdin)
+        done = self.run(*arguments, stdin=stdin)
         return None if done.returncode else done.stdout
+
+    def run(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        return _run([f"--git-dir={self.path}", *arguments], stdin=stdin)
 
     def fetch(self, remote: Remote, refspecs: Sequence[str] = _BRANCHES_AND_TAGS) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -82,7 +89,7 @@ class Mirror:
                 seconds=_FETCH_SECONDS,
             )
         if done.returncode:
-            raise GitError(f"Cannot fetch {remote.url}: {_complaint(done)}")
+            raise UnreachableError(f"Cannot fetch {remote.url}: {_complaint(done)}")
 
     def resolve(self, remote: Remote, ref: str, *, fetched: bool = False) -> Commit:
         """What `ref` means now. Only a full commit id is answered without asking the remote."""
@@ -203,7 +210,7 @@ def _run(
             timeout=seconds,
         )
     except subprocess.TimeoutExpired:
-        raise GitError(f"git did not answer within {seconds} seconds.") from None
+        raise UnreachableError(f"git did not answer within {seconds} seconds.") from None
 
 
 def _complaint(done: subprocess.CompletedProcess[bytes]) -> str:

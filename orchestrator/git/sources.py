@@ -19,12 +19,14 @@ def collect_sources(
     submodules: bool,
     path: str = "",
     depth: int = 0,
+    addresses_from: str = "",
 ) -> list[Source]:
+    """`addresses_from` is the commit whose `.gitmodules` says where the server may fetch."""
     mirror = Mirror(mirror_key(project_id, remote.url))
     sources = [Source(path=path, cache_key=mirror.key, commit=commit, tags=_tag(mirror, commit))]
     if not submodules:
         return sources
-    for inner_path, address, pinned in _submodules(mirror, commit):
+    for inner_path, address, pinned in _submodules(mirror, commit, addresses_from or commit):
         full_path = f"{path}/{inner_path}".lstrip("/")
         try:
             if depth >= _DEEPEST_NESTING:
@@ -48,9 +50,9 @@ def _tag(mirror: Mirror, commit: str) -> dict[str, str]:
     return {name: target.decode().strip()} if target else {}
 
 
-def _submodules(mirror: Mirror, commit: str) -> Iterator[tuple[str, str, str]]:
+def _submodules(mirror: Mirror, commit: str, listed: str) -> Iterator[tuple[str, str, str]]:
     """The path, address and pinned commit of each."""
-    listing = mirror.git("config", "-z", "--no-includes", f"--blob={commit}:.gitmodules", "--list")
+    listing = mirror.git("config", "-z", "--no-includes", f"--blob={listed}:.gitmodules", "--list")
     if not listing:
         return
     entries = (entry.partition("\n") for entry in listing.decode(errors="replace").split("\0"))

@@ -1,3 +1,5 @@
+import uuid
+
 import django.contrib.auth.models
 import django.contrib.auth.validators
 import django.contrib.postgres.fields
@@ -140,6 +142,29 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Delivery",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("guid", models.CharField()),
+                ("event", models.CharField()),
+                ("subject", models.CharField(blank=True, help_text="Such as '#12 opened'.")),
+                (
+                    "facts",
+                    models.JSONField(help_text="The fields of the payload that matter.", null=True),
+                ),
+                ("received_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("due_at", models.DateTimeField(help_text="Null once it is handled.", null=True)),
+                ("tries", models.IntegerField(default=0)),
+                ("result", models.TextField(blank=True)),
+                ("error", models.TextField(blank=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Environment",
             fields=[
                 (
@@ -179,6 +204,37 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Project",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("slug", models.CharField(max_length=63, unique=True)),
+                (
+                    "repo",
+                    models.CharField(
+                        help_text="A git URL without credentials, or a path on the server."
+                    ),
+                ),
+                (
+                    "repo_credential",
+                    models.TextField(blank=True, help_text="'user:token', encrypted."),
+                ),
+                ("default_branch", models.CharField()),
+                ("public", models.BooleanField(default=False)),
+                (
+                    "language",
+                    models.CharField(choices=[("en", "English"), ("zh", "中文")], default="en"),
+                ),
+                ("auto_experiments", models.BooleanField(default=False)),
+                ("auto_quarantine", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Job",
             fields=[
                 (
@@ -198,6 +254,12 @@ class Migration(migrations.Migration):
                 ),
                 ("plan", models.JSONField()),
                 ("counts", models.JSONField(default=dict, help_text="Over its attempts together.")),
+                (
+                    "excuse",
+                    models.TextField(
+                        blank=True, help_text="Why it need not pass: left out, or skipped."
+                    ),
+                ),
                 (
                     "labels",
                     django.contrib.postgres.fields.ArrayField(
@@ -266,6 +328,43 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="OutboxMessage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("sha", models.CharField(blank=True, help_text="Set for a status.")),
+                (
+                    "number",
+                    models.IntegerField(default=0, help_text="The pull request, for a comment."),
+                ),
+                (
+                    "name",
+                    models.CharField(
+                        help_text="A status's context, `report`, or `answer` and its comment."
+                    ),
+                ),
+                ("body", models.JSONField()),
+                ("queued_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "due_at",
+                    models.DateTimeField(help_text="Null if there is nothing to send.", null=True),
+                ),
+                ("tries", models.IntegerField(default=0)),
+                ("error", models.TextField(blank=True)),
+                ("comment_id", models.BigIntegerField(null=True)),
+                (
+                    "marker",
+                    models.CharField(
+                        blank=True, help_text="Set before the comment is first posted."
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Pool",
             fields=[
                 (
@@ -328,7 +427,7 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Project",
+            name="PullRequest",
             fields=[
                 (
                     "id",
@@ -336,26 +435,33 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("slug", models.CharField(max_length=63, unique=True)),
+                ("number", models.IntegerField()),
+                ("title", models.TextField()),
+                ("author", models.CharField()),
+                ("url", models.CharField(blank=True)),
+                ("is_open", models.BooleanField()),
+                ("from_fork", models.BooleanField()),
                 (
-                    "repo",
-                    models.CharField(
-                        help_text="A git URL without credentials, or a path on the server."
+                    "head_name",
+                    models.CharField(help_text="Its branch; `owner/name:branch` in a fork."),
+                ),
+                ("head_sha", models.CharField()),
+                ("base_ref", models.CharField()),
+                ("updated_at", models.DateTimeField(help_text="By GitHub's clock.")),
+                (
+                    "heads",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(),
+                        default=list,
+                        help_text="Every head that was seen.",
+                        size=None,
                     ),
                 ),
+                ("approved_sha", models.CharField(blank=True)),
                 (
-                    "repo_credential",
-                    models.TextField(blank=True, help_text="'user:token', encrypted."),
+                    "skips",
+                    models.JSONField(default=dict, help_text="By commit and job, who skipped it."),
                 ),
-                ("default_branch", models.CharField()),
-                ("public", models.BooleanField(default=False)),
-                (
-                    "language",
-                    models.CharField(choices=[("en", "English"), ("zh", "中文")], default="en"),
-                ),
-                ("auto_experiments", models.BooleanField(default=False)),
-                ("auto_quarantine", models.BooleanField(default=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
         ),
         migrations.CreateModel(
@@ -380,6 +486,12 @@ class Migration(migrations.Migration):
                 ("author", models.TextField()),
                 ("base_ref", models.CharField(blank=True, help_text="Set for a proposed change.")),
                 ("base_commit", models.CharField(blank=True)),
+                (
+                    "head_commit",
+                    models.CharField(
+                        blank=True, help_text="What was merged into the base, if any."
+                    ),
+                ),
                 (
                     "sources",
                     models.JSONField(default=list, help_text="The repository and its submodules."),
@@ -427,6 +539,10 @@ class Migration(migrations.Migration):
                         default=list,
                         help_text="Each with a name, whether it passed, and a sentence.",
                     ),
+                ),
+                (
+                    "gates_excuse",
+                    models.TextField(blank=True, help_text="Why failed gates do not count."),
                 ),
                 ("requested_by", models.CharField(blank=True)),
                 ("idempotency_key", models.CharField(blank=True)),
@@ -776,119 +892,69 @@ class Migration(migrations.Migration):
                 "ordering": ["id"],
             },
         ),
-        migrations.AddField(
-            model_name="attempt",
-            name="job",
-            field=models.ForeignKey(
-                db_index=False,
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="attempts",
-                to="orchestrator.job",
-            ),
-        ),
         migrations.CreateModel(
-            name="Card",
+            name="GitHubLink",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("index", models.IntegerField()),
-                ("model", models.CharField(blank=True)),
-                ("memory_total_mib", models.BigIntegerField(null=True)),
-                ("memory_used_mib", models.BigIntegerField(null=True)),
-                ("temperature_c", models.BigIntegerField(null=True)),
-                ("utilisation_percent", models.BigIntegerField(null=True)),
-                ("problem", models.TextField(blank=True)),
-                (
-                    "drain_reason",
-                    models.TextField(blank=True, help_text="Empty unless it is drained."),
-                ),
-                (
-                    "node",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="cards",
-                        to="orchestrator.node",
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["index"],
-            },
-        ),
-        migrations.AddField(
-            model_name="attempt",
-            name="node",
-            field=models.ForeignKey(
-                db_index=False,
-                null=True,
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="attempts",
-                to="orchestrator.node",
-            ),
-        ),
-        migrations.AddField(
-            model_name="node",
-            name="pool",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="nodes",
-                to="orchestrator.pool",
-            ),
-        ),
-        migrations.AddField(
-            model_name="job",
-            name="pool",
-            field=models.ForeignKey(
-                help_text="Null until a node fits.",
-                null=True,
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="+",
-                to="orchestrator.pool",
-            ),
-        ),
-        migrations.CreateModel(
-            name="IgnoredTrial",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("job_name", models.CharField()),
-                ("pattern", models.TextField()),
-                ("passed", models.IntegerField()),
-                ("failed", models.IntegerField()),
-                (
-                    "attempt",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="+",
-                        to="orchestrator.attempt",
-                    ),
-                ),
-                (
-                    "pool",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="orchestrator.pool",
-                    ),
-                ),
                 (
                     "project",
-                    models.ForeignKey(
+                    models.OneToOneField(
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="+",
+                        primary_key=True,
+                        related_name="github",
+                        serialize=False,
                         to="orchestrator.project",
                     ),
                 ),
+                ("repo", models.CharField(help_text="owner/name")),
+                ("api_url", models.CharField(default="https://api.github.com")),
+                ("token", models.TextField(blank=True, help_text="Encrypted.")),
+                ("webhook_secret", models.TextField(blank=True, help_text="Encrypted.")),
+                ("app_id", models.CharField(blank=True)),
+                ("private_key", models.TextField(blank=True, help_text="The App's, encrypted.")),
+                (
+                    "poll_seconds",
+                    models.IntegerField(default=0, help_text="0 leaves it to webhooks."),
+                ),
+                (
+                    "branches",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(),
+                        default=list,
+                        help_text="Globs; empty means all.",
+                        size=None,
+                    ),
+                ),
+                (
+                    "title_tags",
+                    models.JSONField(default=dict, help_text="The pools that each tag chooses."),
+                ),
+                (
+                    "site_url",
+                    models.CharField(blank=True, help_text="For links, if no public URL is set."),
+                ),
+                ("paused_until", models.DateTimeField(help_text="By a rate limit.", null=True)),
+                (
+                    "paced_until",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="A second for each write."
+                    ),
+                ),
+                (
+                    "rejected_at",
+                    models.DateTimeField(help_text="The last wrong signature.", null=True),
+                ),
+                ("polled_at", models.DateTimeField(null=True)),
+                (
+                    "poll_cursor",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="Comments since then."
+                    ),
+                ),
+                (
+                    "poll_memory",
+                    models.JSONField(default=dict, help_text="What the last poll saw."),
+                ),
+                ("poll_error", models.TextField(blank=True)),
             ],
         ),
         migrations.CreateModel(
@@ -1000,6 +1066,121 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.AddField(
+            model_name="attempt",
+            name="job",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="attempts",
+                to="orchestrator.job",
+            ),
+        ),
+        migrations.CreateModel(
+            name="Card",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("index", models.IntegerField()),
+                ("model", models.CharField(blank=True)),
+                ("memory_total_mib", models.BigIntegerField(null=True)),
+                ("memory_used_mib", models.BigIntegerField(null=True)),
+                ("temperature_c", models.BigIntegerField(null=True)),
+                ("utilisation_percent", models.BigIntegerField(null=True)),
+                ("problem", models.TextField(blank=True)),
+                (
+                    "drain_reason",
+                    models.TextField(blank=True, help_text="Empty unless it is drained."),
+                ),
+                (
+                    "node",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="cards",
+                        to="orchestrator.node",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["index"],
+            },
+        ),
+        migrations.AddField(
+            model_name="attempt",
+            name="node",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="attempts",
+                to="orchestrator.node",
+            ),
+        ),
+        migrations.AddField(
+            model_name="node",
+            name="pool",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="nodes",
+                to="orchestrator.pool",
+            ),
+        ),
+        migrations.AddField(
+            model_name="job",
+            name="pool",
+            field=models.ForeignKey(
+                help_text="Null until a node fits.",
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="orchestrator.pool",
+            ),
+        ),
+        migrations.CreateModel(
+            name="IgnoredTrial",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("job_name", models.CharField()),
+                ("pattern", models.TextField()),
+                ("passed", models.IntegerField()),
+                ("failed", models.IntegerField()),
+                (
+                    "attempt",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="orchestrator.attempt",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="orchestrator.project",
+                    ),
+                ),
+                (
+                    "pool",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="orchestrator.pool",
+                    ),
+                ),
+            ],
+        ),
         migrations.CreateModel(
             name="RunCoverage",
             fields=[
@@ -1092,20 +1273,20 @@ class Migration(migrations.Migration):
                 ("trial_summary", models.TextField(blank=True)),
                 ("can_go", models.BooleanField(default=False)),
                 (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="pins",
+                        to="orchestrator.project",
+                    ),
+                ),
+                (
                     "pool",
                     models.ForeignKey(
                         db_index=False,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to="orchestrator.pool",
-                    ),
-                ),
-                (
-                    "project",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="pins",
-                        to="orchestrator.project",
                     ),
                 ),
                 (
@@ -1161,6 +1342,72 @@ class Migration(migrations.Migration):
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="events",
+                        to="orchestrator.run",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="CommitCheck",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "key",
+                    models.UUIDField(default=uuid.uuid4, help_text="Its run's idempotency key."),
+                ),
+                ("sha", models.CharField()),
+                ("ref", models.CharField()),
+                ("base_ref", models.CharField(blank=True)),
+                (
+                    "pools",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(),
+                        default=list,
+                        help_text="As the title's tags chose.",
+                        size=None,
+                    ),
+                ),
+                (
+                    "hold",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("approval", "Approval"),
+                            ("conflict", "Conflict"),
+                            ("error", "Error"),
+                            ("dropped", "Dropped"),
+                        ],
+                    ),
+                ),
+                ("detail", models.TextField(blank=True)),
+                ("changes", models.IntegerField(default=1)),
+                (
+                    "announced",
+                    models.IntegerField(default=0, help_text="How many changes are in the outbox."),
+                ),
+                (
+                    "pull",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="checks",
+                        to="orchestrator.pullrequest",
+                    ),
+                ),
+                (
+                    "run",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="github_check",
                         to="orchestrator.run",
                     ),
                 ),
@@ -1681,6 +1928,60 @@ class Migration(migrations.Migration):
                 condition=models.Q(("verdict", "node")), fields=["id"], name="blamed_on_nodes"
             ),
         ),
+        migrations.AddField(
+            model_name="pullrequest",
+            name="link",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="pulls",
+                to="orchestrator.githublink",
+            ),
+        ),
+        migrations.AddField(
+            model_name="outboxmessage",
+            name="link",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="outbox",
+                to="orchestrator.githublink",
+            ),
+        ),
+        migrations.AddField(
+            model_name="delivery",
+            name="link",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="deliveries",
+                to="orchestrator.githublink",
+            ),
+        ),
+        migrations.AddField(
+            model_name="commitcheck",
+            name="link",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="checks",
+                to="orchestrator.githublink",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="flakyday",
+            constraint=models.UniqueConstraint(fields=("project", "day"), name="one_count_a_day"),
+        ),
+        migrations.AddIndex(
+            model_name="failuregroup",
+            index=models.Index(fields=["project", "-last_seen_at"], name="recent_groups"),
+        ),
+        migrations.AddConstraint(
+            model_name="failuregroup",
+            constraint=models.UniqueConstraint(
+                fields=("project", "signature"), name="one_group_a_signature"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="card",
             constraint=models.UniqueConstraint(fields=("node", "index"), name="one_card_an_index"),
@@ -1747,20 +2048,6 @@ class Migration(migrations.Migration):
                 condition=models.Q(("outcome", None)),
                 fields=("job",),
                 name="one_unfinished_attempt_a_job",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="flakyday",
-            constraint=models.UniqueConstraint(fields=("project", "day"), name="one_count_a_day"),
-        ),
-        migrations.AddIndex(
-            model_name="failuregroup",
-            index=models.Index(fields=["project", "-last_seen_at"], name="recent_groups"),
-        ),
-        migrations.AddConstraint(
-            model_name="failuregroup",
-            constraint=models.UniqueConstraint(
-                fields=("project", "signature"), name="one_group_a_signature"
             ),
         ),
         migrations.AddField(
@@ -1944,6 +2231,56 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="heldcard",
             constraint=models.UniqueConstraint(fields=("node", "index"), name="one_holder_a_card"),
+        ),
+        migrations.AddConstraint(
+            model_name="pullrequest",
+            constraint=models.UniqueConstraint(fields=("link", "number"), name="one_pull_a_number"),
+        ),
+        migrations.AddIndex(
+            model_name="outboxmessage",
+            index=models.Index(
+                condition=models.Q(("due_at", None), _negated=True),
+                fields=["due_at"],
+                name="due_messages",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="outboxmessage",
+            constraint=models.UniqueConstraint(
+                fields=("link", "sha", "number", "name"), name="one_message_a_place"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(fields=["link", "-id"], name="deliveries_of_project"),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(("due_at", None), _negated=True),
+                fields=["due_at"],
+                name="due_deliveries",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="delivery",
+            constraint=models.UniqueConstraint(fields=("link", "guid"), name="one_delivery_a_guid"),
+        ),
+        migrations.AddIndex(
+            model_name="commitcheck",
+            index=models.Index(fields=["link", "sha"], name="checks_of_commit"),
+        ),
+        migrations.AddIndex(
+            model_name="commitcheck",
+            index=models.Index(fields=["link", "ref", "-id"], name="checks_of_branch"),
+        ),
+        migrations.AddIndex(
+            model_name="commitcheck",
+            index=models.Index(
+                condition=models.Q(("changes__gt", models.F("announced"))),
+                fields=["link"],
+                name="checks_to_announce",
+            ),
         ),
         migrations.AddConstraint(
             model_name="poolcoverage",

@@ -3,6 +3,14 @@
 from orchestrator.models.accounts import ApiToken, Role, Scope, User
 from orchestrator.models.coverage import Measurement, PoolCoverage, RunCoverage
 from orchestrator.models.failures import Diagnosis, Failure, FailureGroup, Finding
+from orchestrator.models.github import (
+    CommitCheck,
+    Delivery,
+    GitHubLink,
+    Hold,
+    OutboxMessage,
+    PullRequest,
+)
 from orchestrator.models.health import (
     FlakyDay,
     IgnoredTrial,
@@ -25,6 +33,8 @@ __all__ = [
     "AuditEntry",
     "Card",
     "Cause",
+    "CommitCheck",
+    "Delivery",
     "Diagnosis",
     "Environment",
     "Event",
@@ -33,17 +43,21 @@ __all__ = [
     "FailureText",
     "Finding",
     "FlakyDay",
+    "GitHubLink",
     "HeldCard",
+    "Hold",
     "IgnoredTrial",
     "Job",
     "Language",
     "Lease",
     "Measurement",
     "Node",
+    "OutboxMessage",
     "Pin",
     "Pool",
     "PoolCoverage",
     "Project",
+    "PullRequest",
     "Purpose",
     "Quarantine",
     "Result",

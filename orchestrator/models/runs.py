@@ -59,6 +59,7 @@ class Run(Progress):
     author = models.TextField()
     base_ref = models.CharField(blank=True, help_text="Set for a proposed change.")
     base_commit = models.CharField(blank=True)
+    head_commit = models.CharField(blank=True, help_text="What was merged into the base, if any.")
     sources = models.JSONField(default=list, help_text="The repository and its submodules.")
     warnings = ArrayField(models.TextField(), default=list)
     coverage_policy = models.JSONField(null=True, help_text="Null leaves it to the commit's files.")
@@ -73,6 +74,7 @@ class Run(Progress):
     gates = models.JSONField(
         default=list, help_text="Each with a name, whether it passed, and a sentence."
     )
+    gates_excuse = models.TextField(blank=True, help_text="Why failed gates do not count.")
     requested_by = models.CharField(blank=True)
     idempotency_key = models.CharField(blank=True)
     request_digest = models.CharField(blank=True)
@@ -116,6 +118,7 @@ class Job(Progress):
     shard = models.IntegerField(null=True, help_text="From 1; null if the job is not split.")
     plan = models.JSONField()
     counts = models.JSONField(default=dict, help_text="Over its attempts together.")
+    excuse = models.TextField(blank=True, help_text="Why it need not pass: left out, or skipped.")
 
     # Copied from the plan, so that placement need not parse ten thousand plans.
     labels = ArrayField(models.CharField(), default=list)

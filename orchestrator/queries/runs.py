@@ -42,5 +42,8 @@ def with_jobs(runs: QuerySet[Run]) -> QuerySet[Run]:
 
 
 def job_facts(run: Run) -> list[JobFacts]:
-    rows = run.jobs.values_list("pk", "name", "pool__name", "needs", "outcome")
-    return [JobFacts(pk, name, pool or "", needs, end) for pk, name, pool, needs, end in rows]
+    rows = run.jobs.values_list("pk", "name", "pool__name", "needs", "outcome", "excuse")
+    return [
+        JobFacts(pk, name, pool or "", needs, end, bool(excuse))
+        for pk, name, pool, needs, end, excuse in rows
+    ]

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 
-_CODE_SPAN = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
+_CODE_SPAN = re.compile(r"(?<!`)`( *[^`\s][^`\n]*)`(?!`)")
+# GitHub's parser does not take a very long run of backticks as the start of a code span.
+_MANY_TICKS = re.compile(r"`{10}(?=`)")
 _MARKUP = re.compile(r"[\\`*\[\]<>|~$&]|(?<!\w)_|_(?!\w)")
 # GitHub links these even when they are escaped, but not across a zero-width space.
-_SELF_LINKING = re.compile(r"(@(?=\w)|#(?=\d)|:(?=//)|(?<=www)(?=\.))")
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_SELF_LINKING = re.compile(r"(@(?=\w)|#(?=\d)|(?i:\bgh-)(?=\d)|:(?=//)|(?<=www)(?=\.))")
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
 def one_line(text: str, limit: int = 300) -> str:
@@ -16,7 +18,7 @@ def one_line(text: str, limit: int = 300) -> str:
 
 
 def code(text: str, limit: int = 300) -> str:
-    line = one_line(text, limit)
+    line = _MANY_TICKS.sub("\\g<0>\u200b", one_line(text, limit))
     if "`" not in line:
         return f"`{line}`" if line else ""
     ticks = _ticks_around(line)

@@ -76,8 +76,10 @@ class _Report:
             yield [name, problem, self._verdict(each), prose(advice(each, self._language), 300)]
         explained = {each.diagnosis.attempt.job_id for each in self._findings}
         for job in self._jobs:
-            if job.outcome not in (None, Outcome.PASSED) and job.pk not in explained:
-                problem = f"{self._say(job.status)}: {prose(job.last_attempt.summary)}"
+            unexplained = job.excuse or job.pk not in explained
+            if job.outcome not in (None, Outcome.PASSED) and unexplained:
+                why = job.excuse or job.last_attempt.summary
+                problem = f"{self._say(job.status)}: {prose(why)}"
                 yield [self._name(job), problem, "", ""]
 
     def _detail(self, finding: Finding) -> str:

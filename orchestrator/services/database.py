@@ -17,6 +17,9 @@ class Lock(IntEnum):
     DIAGNOSIS = 6
     HEALTH = 7
     VERDICTS = 8
+    GITHUB_DELIVERIES = 20
+    GITHUB_OUTBOX = 21
+    GITHUB_POLL = 22
 
 
 def database_now() -> datetime:

@@ -22,6 +22,7 @@ class PlannedJob:
     selection: dict[str, Any] | None = None
     partial: bool = False
     avoid: Sequence[int] = ()
+    excuse: str = ""
 
 
 def planned_jobs(project: Project, specs: list[JobSpec]) -> list[PlannedJob]:
@@ -47,6 +48,7 @@ def create_jobs(run: Run, planned: Sequence[PlannedJob], priority: int) -> None:
             pool=each.pool,
             shard=each.shard,
             plan=each.spec.model_dump(),
+            excuse=each.excuse,
             labels=each.spec.labels,
             cards=None if each.spec.cards == "all" else each.spec.cards,
             needs=each.spec.needs,

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.db import transaction
+from django.db.models import F
 from django.utils import timezone
 
 from orchestrator.domain.lifecycle import (
@@ -19,7 +20,7 @@ from orchestrator.domain.lifecycle import (
     combined_outcome,
     combined_state,
 )
-from orchestrator.models import Attempt, Cause, Event, Job, Lease, Run
+from orchestrator.models import Attempt, Cause, CommitCheck, Event, Job, Lease, Run
 
 
 @contextmanager
@@ -56,6 +57,8 @@ def queue_attempt(previous: Attempt, cause: Cause, *, actor: str = "", **fields:
     job = previous.job
     attempt = Attempt.objects.create(job=job, number=previous.number + 1, cause=cause, **fields)
     Job.objects.filter(pk=job.pk).update(state=State.QUEUED, outcome=None)
+    if cause == Cause.RERUN:
+        Job.objects.filter(pk=job.pk).exclude(excuse="").update(excuse="")
     Event.objects.create(
         run_id=job.run_id, attempt=attempt, kind=State.QUEUED, text=cause.label, actor=actor
     )
@@ -64,18 +67,21 @@ def queue_attempt(previous: Attempt, cause: Cause, *, actor: str = "", **fields:
 
 def advance(run: Run) -> bool:
     """Release or skip the jobs that wait for others, and update the run. True if any got ready."""
-    jobs = list(run.jobs.values_list("pk", "name", "state", "outcome"))
-    states = {pk: state for pk, _, state, _ in jobs}
+    jobs = list(run.jobs.values_list("pk", "name", "state", "outcome", "excuse"))
+    states = {pk: state for pk, _, state, _, _ in jobs}
     outcomes: dict[str, dict[int, str | None]] = defaultdict(dict)
-    for pk, name, _, outcome in jobs:
-        outcomes[name][pk] = outcome
+    for pk, name, _, outcome, excuse in jobs:
+        outcomes[name][pk] = Outcome.PASSED if excuse else outcome
 
     ready = []
     held_back = Attempt.objects.filter(job__run=run, state=State.QUEUED, ready_at=None)
     # Jobs are stored with their needs first, so one pass carries a skip down a whole chain.
     for attempt in held_back.select_related("job").order_by("job_id"):
         needs = {name: set(outcomes[name].values()) for name in attempt.job.needs}
-        if red := [name for name, seen in needs.items() if seen - {None, Outcome.PASSED}]:
+        if why := attempt.job.excuse:
+            transition(attempt, State.FINISHED, outcome=Outcome.SKIPPED, summary=why, text=why)
+            states[attempt.job_id] = State.FINISHED
+        elif red := [name for name, seen in needs.items() if seen - {None, Outcome.PASSED}]:
             why = f"Skipped because {', '.join(red)} did not pass."
             transition(attempt, State.FINISHED, outcome=Outcome.SKIPPED, summary=why, text=why)
             states[attempt.job_id] = State.FINISHED
@@ -96,12 +102,21 @@ def advance(run: Run) -> bool:
         run.state, run.outcome, run.finished_at, run.objections = state, None, None, []
         run.gates = []
         run.save(update_fields=["state", "outcome", "finished_at", "objections", "gates"])
+    note_change(run.pk)
     return bool(ready)
 
 
 def finish(run: Run) -> None:
-    outcomes = [*run.jobs.values_list("outcome", flat=True)]
-    outcomes += [Outcome.FAILED] if run.objections else []
-    run.state, run.outcome = State.FINISHED, combined_outcome(outcomes)
+    jobs = run.jobs.values_list("outcome", "excuse")
+    outcomes = [outcome for outcome, excuse in jobs if outcome == Outcome.PASSED or not excuse]
+    outcomes += [Outcome.FAILED] if run.objections and not run.gates_excuse else []
+    # A run whose jobs are all excused has shown nothing, so it has not passed.
+    run.state, run.outcome = State.FINISHED, combined_outcome(outcomes or [Outcome.SKIPPED])
     run.finished_at = timezone.now()
     run.save(update_fields=["state", "outcome", "finished_at"])
+    note_change(run.pk)
+
+
+def note_change(run_id: int) -> None:
+    """Has GitHub told anew. Call it in the transaction that changes what the run's report says."""
+    CommitCheck.objects.filter(run=run_id).update(changes=F("changes") + 1)

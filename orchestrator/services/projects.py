@@ -9,6 +9,7 @@ from orchestrator.errors import ConflictError, InvalidError, NotFoundError
 from orchestrator.git.mirror import remote_head
 from orchestrator.git.remotes import Remote, check_ref, origin, parse_remote
 from orchestrator.models import Project, Secret
+from orchestrator.services.github.session import git_credential
 
 OPTIONS = ("public", "language", "auto_experiments", "auto_quarantine")
 
@@ -19,7 +20,8 @@ _LONGEST_SECRET = 64 * 1024
 
 def remote_of(project: Project) -> Remote:
     stored = project.repo_credential
-    return Remote(project.repo, stored and decrypt(stored, "the repository's access token"))
+    own = stored and decrypt(stored, "the repository's access token")
+    return Remote(project.repo, own or git_credential(project))
 
 
 def create_project(

@@ -4,7 +4,7 @@ from django.db import transaction
 
 from orchestrator.errors import ConflictError
 from orchestrator.models import Project, Run
-from orchestrator.services import cancellation, lifecycle, scheduling
+from orchestrator.services import cancellation, completion, excuses, lifecycle, scheduling
 from orchestrator.services.database import Lock, lock_until_commit
 from orchestrator.services.job_creation import create_jobs, planned_jobs
 from orchestrator.services.planning import RunRequest, plan_run
@@ -18,15 +18,19 @@ def submit_run(
         return earlier, False
     run, specs = plan_run(project, request)
     run.requested_by, run.idempotency_key = actor, idempotency_key
+    changed = excuses.changed_paths(run, specs)
     with transaction.atomic():
         # Two copies of one request may have been planning side by side.
         lock_until_commit(Lock.SUBMISSION, project.pk)
         if earlier := _run_with_key(project, request, idempotency_key):
             return earlier, False
-        create_jobs(run, planned_jobs(project, specs), request.priority)
+        jobs = excuses.leave_out(planned_jobs(project, specs), request, changed)
+        create_jobs(run, jobs, request.priority)
         lifecycle.advance(run)
     _supersede_older(run)
     scheduling.schedule()
+    if all(job.excuse for job in jobs):
+        completion.complete(run.pk)
     return run, True
 
 
@@ -41,6 +45,6 @@ def _supersede_older(run: Run) -> None:
     if not run.base_ref:
         return
     older = Run.objects.filter(project=run.project, ref=run.ref, pk__lt=run.pk, outcome=None)
-    for stale in older.exclude(base_ref="").exclude(commit=run.commit):
+    for stale in older.filter(base_ref=run.base_ref).exclude(commit=run.commit):
         reason = f"Superseded by commit {run.commit[:8]} in run {run.pk}."
         cancellation.cancel_run(stale, run.requested_by, reason=reason)

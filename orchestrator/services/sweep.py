@@ -27,6 +27,7 @@ from orchestrator.services import (
 )
 from orchestrator.services.database import Lock, sole_worker
 from orchestrator.services.failsafe import logged_if_it_fails
+from orchestrator.services.github import background as github
 
 logger = logging.getLogger(__name__)
 
@@ -89,6 +90,7 @@ def keep_up() -> None:
 
 def sweep_forever() -> NoReturn:
     threading.Thread(target=_repeat, args=([keep_up],), name="upkeep", daemon=True).start()
+    threading.Thread(target=_repeat, args=([github.tend],), name="github", daemon=True).start()
     _repeat(STEPS)
 
 

@@ -12,6 +12,7 @@ from orchestrator.git.history import RunHistory
 from orchestrator.models import Attempt, Failure, Finding, Run
 from orchestrator.queries.cases import CaseFile
 from orchestrator.queries.failures import standing_attempts
+from orchestrator.services import lifecycle
 from orchestrator.services.database import Lock, lock_until_commit
 
 _NAMES_KEPT = 5
@@ -39,6 +40,7 @@ def judge_attempt(attempt: Attempt, history: RunHistory) -> None:
         for finding, members in zip(findings, alike.values(), strict=True):
             Failure.objects.filter(pk__in=[each.pk for each in members]).update(finding=finding)
         Finding.objects.filter(pk__in=outdated).delete()
+        lifecycle.note_change(attempt.job.run_id)
 
 
 def judge_run_and_dependants(run: Run) -> None:

@@ -61,6 +61,7 @@ def run(
     ] = None,
     ref_option: Annotated[str, typer.Option("--ref", help="As REF.")] = "",
     base: Annotated[str | None, typer.Option(help="Makes it a change to this ref.")] = None,
+    merge: Annotated[bool, typer.Option("--merge", help="Test it merged into --base.")] = False,
     priority: Annotated[int, typer.Option(help="Added to each job's own.")] = 0,
     key: Annotated[str, typer.Option(help="A repeat of this key gives the same run.")] = "",
     wait: Wait = False,
@@ -73,6 +74,7 @@ def run(
         fail("--key takes printable ASCII.")
     with _server() as api:
         body = {"project": slug, "ref": ref or ref_option, "base": base, "priority": priority}
+        body["merge"] = merge
         started = api.post("/runs", body, {"Idempotency-Key": key.strip()} if key else None)
         _report(api, started, wait=wait, as_json=as_json)
 

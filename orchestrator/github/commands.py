@@ -1,0 +1,69 @@
+"""Finds the commands in a comment, and the tags in a title."""
+
+import difflib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+OWN_COMMENT = "<!-- testyard:"
+"""How every comment of Testyard's begins. Its author may be a person, whose token it has."""
+
+USAGE = {
+    "re-run": ("/re-run all-failed", "/re-run failed-tests", "/re-run <job or pool>"),
+    "cancel": ("/cancel",),
+    "approve": ("/approve <sha>",),
+    "skip-ci": ("/skip-ci <job|all> <sha>",),
+}
+FOR_MAINTAINERS = ("approve", "skip-ci")
+
+_MOST_COMMANDS = 10
+_COMMAND = re.compile(r"/([\w-]{1,20})[.,!]?(?:\s+(.*))?")
+_FENCE = re.compile(r"\s*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}(?!.*`)|~{3,})")
+_QUOTING_TAG = re.compile(r"`[^`]*`|(<!--)|<(pre|code|blockquote)[\s>]", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Command:
+    line: str
+    verb: str
+    """One of `USAGE`: the nearest, if it is misspelt."""
+    argument: str
+    misspelt: bool
+
+
+def commands_in(comment: str) -> list[Command]:
+    """A word that is far from every command is some other bot's, or a path."""
+    if comment.lstrip().startswith(OWN_COMMENT):
+        return []
+    found = []
+    for line in dict.fromkeys(_own_words(comment.removeprefix("\ufeff"))):
+        if said := _COMMAND.fullmatch(line):
+            word = said[1].lower()
+            for verb in difflib.get_close_matches(word, list(USAGE), n=1, cutoff=0.7):
+                argument = " ".join((said[2] or "").replace("`", "").split())
+                found.append(Command(line, verb, argument, misspelt=verb != word))
+    return found[:_MOST_COMMANDS]
+
+
+def pools_chosen(title: str, tags: Mapping[str, Sequence[str]]) -> list[str]:
+    """Empty if the title has none of the project's tags."""
+    inside = ",".join(re.findall(r"[\[【]([^\[\]【】]*)[\]】]", title))
+    present = {tag.strip().casefold() for tag in re.split("[,，]", inside)}
+    return sorted({pool for tag in tags if tag.casefold() in present for pool in tags[tag]})
+
+
+def _own_words(comment: str) -> Iterator[str]:
+    """The lines outside code blocks and HTML quotes. A line quoted by `>` is no command anyway."""
+    closing = None
+    for line in re.split(r"\r\n?|\n", comment):
+        if closing:
+            closing = None if re.search(closing, line, re.IGNORECASE) else closing
+        elif fence := _FENCE.match(line):
+            closing = rf"^ {{0,3}}{fence[1]}+\s*$"
+        else:
+            yield line.rstrip()
+            for tag in _QUOTING_TAG.finditer(line + " "):
+                end = "-->" if tag[1] else tag[2] and f"</{tag[2].lower()}>"
+                if end and end not in line[tag.end() :].lower():
+                    closing = end
+                    break

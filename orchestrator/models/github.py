@@ -1,0 +1,159 @@
+"""A project's tie to GitHub: what came from there, and what is to go there."""
+
+import uuid
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import F, Q
+from django.utils import timezone
+
+from orchestrator.models.projects import Project
+from orchestrator.models.runs import Run
+
+
+class GitHubLink(models.Model):
+    project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="github")
+    repo = models.CharField(help_text="owner/name")
+    api_url = models.CharField(default="https://api.github.com")
+    token = models.TextField(blank=True, help_text="Encrypted.")
+    webhook_secret = models.TextField(blank=True, help_text="Encrypted.")
+    app_id = models.CharField(blank=True)
+    private_key = models.TextField(blank=True, help_text="The App's, encrypted.")
+    poll_seconds = models.IntegerField(default=0, help_text="0 leaves it to webhooks.")
+    branches = ArrayField(models.CharField(), default=list, help_text="Globs; empty means all.")
+    title_tags = models.JSONField(default=dict, help_text="The pools that each tag chooses.")
+    site_url = models.CharField(blank=True, help_text="For links, if no public URL is set.")
+
+    paused_until = models.DateTimeField(null=True, help_text="By a rate limit.")
+    paced_until = models.DateTimeField(default=timezone.now, help_text="A second for each write.")
+    rejected_at = models.DateTimeField(null=True, help_text="The last wrong signature.")
+    polled_at = models.DateTimeField(null=True)
+    poll_cursor = models.DateTimeField(default=timezone.now, help_text="Comments since then.")
+    poll_memory = models.JSONField(default=dict, help_text="What the last poll saw.")
+    poll_error = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return self.repo
+
+    @property
+    def is_paused(self) -> bool:
+        return self.paused_until is not None and self.paused_until > timezone.now()
+
+
+class Delivery(models.Model):
+    """A webhook, or what a poll found."""
+
+    link = models.ForeignKey(GitHubLink, models.CASCADE, related_name="deliveries", db_index=False)
+    guid = models.CharField()
+    event = models.CharField()
+    subject = models.CharField(blank=True, help_text="Such as '#12 opened'.")
+    facts = models.JSONField(null=True, help_text="The fields of the payload that matter.")
+    received_at = models.DateTimeField(default=timezone.now)
+    due_at = models.DateTimeField(null=True, help_text="Null once it is handled.")
+    tries = models.IntegerField(default=0)
+    result = models.TextField(blank=True)
+    error = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["link", "guid"], name="one_delivery_a_guid")]
+        indexes = [
+            models.Index(fields=["link", "-id"], name="deliveries_of_project"),
+            models.Index(fields=["due_at"], condition=~Q(due_at=None), name="due_deliveries"),
+        ]
+
+    def __str__(self) -> str:
+        return self.guid
+
+
+class PullRequest(models.Model):
+    link = models.ForeignKey(GitHubLink, models.CASCADE, related_name="pulls", db_index=False)
+    number = models.IntegerField()
+    title = models.TextField()
+    author = models.CharField()
+    url = models.CharField(blank=True)
+    is_open = models.BooleanField()
+    from_fork = models.BooleanField()
+    head_name = models.CharField(help_text="Its branch; `owner/name:branch` in a fork.")
+    head_sha = models.CharField()
+    base_ref = models.CharField()
+    updated_at = models.DateTimeField(help_text="By GitHub's clock.")
+    heads = ArrayField(models.CharField(), default=list, help_text="Every head that was seen.")
+    approved_sha = models.CharField(blank=True)
+    skips = models.JSONField(default=dict, help_text="By commit and job, who skipped it.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["link", "number"], name="one_pull_a_number")]
+
+    def __str__(self) -> str:
+        return f"#{self.number}"
+
+    @property
+    def is_trusted(self) -> bool:
+        return not self.from_fork or self.approved_sha == self.head_sha
+
+
+class Hold(models.TextChoices):
+    """Why a commit has no run."""
+
+    APPROVAL = "approval"
+    CONFLICT = "conflict"
+    ERROR = "error"
+    DROPPED = "dropped"
+
+
+class CommitCheck(models.Model):
+    """A commit that GitHub is told about, with its run or the reason that it has none."""
+
+    link = models.ForeignKey(GitHubLink, models.CASCADE, related_name="checks", db_index=False)
+    key = models.UUIDField(default=uuid.uuid4, help_text="Its run's idempotency key.")
+    sha = models.CharField()
+    ref = models.CharField()
+    pull = models.ForeignKey(PullRequest, models.CASCADE, null=True, related_name="checks")
+    base_ref = models.CharField(blank=True)
+    pools = ArrayField(models.CharField(), default=list, help_text="As the title's tags chose.")
+    run = models.OneToOneField(Run, models.CASCADE, null=True, related_name="github_check")
+    hold = models.CharField(choices=Hold, blank=True)
+    detail = models.TextField(blank=True)
+    changes = models.IntegerField(default=1)
+    announced = models.IntegerField(default=0, help_text="How many changes are in the outbox.")
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [
+            models.Index(fields=["link", "sha"], name="checks_of_commit"),
+            models.Index(fields=["link", "ref", "-id"], name="checks_of_branch"),
+            models.Index(
+                fields=["link"], condition=Q(changes__gt=F("announced")), name="checks_to_announce"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.sha
+
+
+class OutboxMessage(models.Model):
+    """What one status or comment should say. A newer text replaces one that was never sent."""
+
+    link = models.ForeignKey(GitHubLink, models.CASCADE, related_name="outbox", db_index=False)
+    sha = models.CharField(blank=True, help_text="Set for a status.")
+    number = models.IntegerField(default=0, help_text="The pull request, for a comment.")
+    name = models.CharField(help_text="A status's context, `report`, or `answer` and its comment.")
+    body = models.JSONField()
+    queued_at = models.DateTimeField(default=timezone.now)
+    due_at = models.DateTimeField(null=True, help_text="Null if there is nothing to send.")
+    tries = models.IntegerField(default=0)
+    error = models.TextField(blank=True)
+    comment_id = models.BigIntegerField(null=True)
+    marker = models.CharField(blank=True, help_text="Set before the comment is first posted.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["link", "sha", "number", "name"], name="one_message_a_place"
+            )
+        ]
+        indexes = [models.Index(fields=["due_at"], condition=~Q(due_at=None), name="due_messages")]
+
+    def __str__(self) -> str:
+        kind = self.name.split()[0]
+        return f"{self.name} on {self.sha[:8]}" if self.sha else f"{kind} on #{self.number}"

@@ -1,0 +1,1 @@
+"""Deliveries come in and start runs; statuses and comments go out through an outbox."""
