@@ -31,11 +31,12 @@ def _announce(check: CommitCheck) -> None:
     later = link.checks.filter(sha=check.sha, pk__gt=check.pk)
     is_latest = not later.exists()
     statuses = [] if later.exclude(run=None).exists() else report.parts()
-    if is_latest and (check.run.is_finished if check.run else report.skipped_by):
+    overall = report.overall()
+    if is_latest and overall["state"] == "success":
         current = {OVERALL, *(status["context"] for status in statuses)}
         left = (name for name in known.keys() - current if known[name].body["state"] != "success")
         statuses += map(report.retired, left)
-    statuses += [report.overall()] if is_latest else []
+    statuses += [overall] if is_latest else []
     for status in statuses:
         name = status["context"]
         _queue(known.get(name) or OutboxMessage(link=link, sha=check.sha, name=name), status)

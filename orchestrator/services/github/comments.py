@@ -42,8 +42,10 @@ def handle_comment(link: GitHubLink, comment: Comment, *, last_try: bool) -> str
         refusals = [conversation.refusal(each, last_try=last_try) for each in commands]
         link.outbox.create(body={"body": say(link.project.language, "interrupted")}, **place)
         try:
-            result = conversation.carry_out(commands, refusals)
-            answer.update(body={"body": result})
+            said = conversation.carry_out(commands, refusals)
+            opening = say(link.project.language, "answer_to", who=code(comment.author))
+            answer.update(body={"body": "\n- ".join([f"{opening}\n", *said]) + "\n"})
+            result = " ".join(said)
         finally:
             answer.update(due_at=timezone.now())
     else:
@@ -77,11 +79,11 @@ class _Conversation:
             return self._say("unknown_pull")
         return "" if self._pull.is_open else self._say("closed")
 
-    def carry_out(self, commands: list[Command], refusals: list[str]) -> str:
-        lines = [self._say("answer_to", who=code(self._comment.author)), ""]
-        for command, refusal in zip(commands, refusals, strict=True):
-            lines.append(f"- {code(command.line, 120)}: {refusal or self._obey(command)}")
-        return "\n".join(lines) + "\n"
+    def carry_out(self, commands: list[Command], refusals: list[str]) -> list[str]:
+        return [
+            f"{code(command.line, 120)}: {refusal or self._obey(command)}"
+            for command, refusal in zip(commands, refusals, strict=True)
+        ]
 
     def _obey(self, command: Command) -> str:
         assert self._pull is not None

@@ -145,6 +145,16 @@ def test_each_gate_has_a_status_and_skipping_all_covers_gates(yard, github, monk
     assert (yard.runs[0].outcome, set(github.states().values())) == ("passed", {"success"})
 
 
+def test_a_status_that_an_earlier_run_left_red_turns_green_only_with_the_run(yard, github, nodes):
+    yard.pipeline(renamed={})
+    yard.deliver(github.change(1, "closed", state="closed"))
+    yard.deliver(github.change(1, "reopened", state="open"))
+    assert github.states()["testyard/unit@p800"] == "failure"
+    nodes[0].work()
+    yard.tend()
+    assert set(github.states().values()) == {"success"}
+
+
 def test_skipping_all_of_an_unapproved_fork_runs_none_of_its_code(yard, github):
     yard.deliver(github.open({"a": "1"}, fork=True))
     yard.command("maintainer", f"/skip-ci all {github.head()}")
