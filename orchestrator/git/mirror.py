@@ -82,12 +82,19 @@ class Mirror:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not (self.path / "objects").exists():
                 _run(["init", "--bare", "--template=", "--", str(self.path)])
+            refs = _local_refs(remote) if refspecs == _BRANCHES_AND_TAGS else None
+            fetched = self.path / "refs-when-fetched"
+            if refs and fetched.exists() and fetched.read_bytes() == refs:
+                return
+            fetched.unlink(missing_ok=True)
             fetch = ["fetch", "--quiet", "--prune", "--no-tags", "--update-shallow"]
             done = _run(
                 [f"--git-dir={self.path}", *fetch, "--", remote.url, *refspecs],
                 remote=remote,
                 seconds=_FETCH_SECONDS,
             )
+            if refs and not done.returncode and _local_refs(remote) == refs:
+                fetched.write_bytes(refs)
         if done.returncode:
             raise UnreachableError(f"Cannot fetch {remote.url}: {_complaint(done)}")
 
@@ -172,6 +179,15 @@ class CommitTree:
     def paths(self) -> list[str]:
         listing = self._mirror.git("ls-tree", "-r", "-z", "--name-only", self._commit) or b""
         return listing.decode(errors="replace").split("\0")[:-1]
+
+
+def _local_refs(remote: Remote) -> bytes | None:
+    """One process tells that a repository on this machine has not moved. A fetch takes five."""
+    if not remote.url.startswith("/"):
+        return None
+    folder = Path(remote.url, ".git") if Path(remote.url, ".git").exists() else remote.url
+    listed = _run([f"--git-dir={folder}", "show-ref", "--heads", "--tags"])
+    return None if listed.returncode else listed.stdout
 
 
 def _environment(remote: Remote | None) -> dict[str, str]:

@@ -3,6 +3,10 @@ from django.db import models
 from django.utils import timezone
 
 
+def queue_name(pool: str, node: str) -> str:
+    return f"pool.{pool}.{node}"
+
+
 class Pool(models.Model):
     name = models.CharField(max_length=63, unique=True)
     labels = ArrayField(models.CharField(), default=list)
@@ -43,7 +47,7 @@ class Node(models.Model):
 
     @property
     def queue(self) -> str:
-        return f"pool.{self.pool.name}.{self.name}"
+        return queue_name(self.pool.name, self.name)
 
     @property
     def all_labels(self) -> list[str]:

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.db.models import Count, Prefetch, Q, QuerySet
 
+from orchestrator import sql
 from orchestrator.domain.lifecycle import State
 from orchestrator.domain.placement import Holding, NodeState
 from orchestrator.models import Attempt, Card, HeldCard, Lease, Node
@@ -14,6 +15,21 @@ from orchestrator.models import Attempt, Card, HeldCard, Lease, Node
 # Fair share looks back this far: a project's busy morning is forgotten by the evening.
 FAIR_SHARE_WINDOW = timedelta(hours=4)
 _MISSED_HEARTBEATS = 5
+
+_CARDS = "SELECT node_id, index, problem, drain_reason FROM orchestrator_card ORDER BY index"
+_HOLDINGS = """
+SELECT l.node_id, l.cards, l.slot, l.granted_at, r.project_id, j.cards
+FROM orchestrator_lease l
+JOIN orchestrator_attempt a ON a.id = l.attempt_id
+JOIN orchestrator_job j ON j.id = a.job_id
+JOIN orchestrator_run r ON r.id = j.run_id
+"""
+_NODES = """
+SELECT n.id, n.name, p.name, p.labels || n.labels, n.max_jobs, n.runs_images,
+    n.last_seen_at > %(heard_since)s, n.drain_reason, n.problem
+FROM orchestrator_node n JOIN orchestrator_pool p ON p.id = n.pool_id
+WHERE NOT n.retired AND n.max_jobs > 0 ORDER BY n.id
+"""
 
 
 @dataclass(frozen=True)
@@ -80,45 +96,42 @@ def node_states(now: datetime) -> list[NodeState]:
     """The lab as placement sees it. A node counts once its agent has described it."""
     cards: dict[int, list[int]] = defaultdict(list)
     unusable: dict[int, dict[int, str]] = defaultdict(dict)
-    for node_id, index, problem, drained in Card.objects.values_list(
-        "node", "index", "problem", "drain_reason"
-    ):
+    for node_id, index, problem, drained in sql.rows(_CARDS):
         cards[node_id].append(index)
         if drained or problem:
             unusable[node_id][index] = f"drained: {drained}" if drained else problem
 
     holdings = defaultdict(list)
-    for node_id, held, slot, since, project, asked in Lease.objects.values_list(
-        "node", "cards", "slot", "granted_at", "attempt__job__run__project", "attempt__job__cards"
-    ):
+    for node_id, held, slot, since, project, asked in sql.rows(_HOLDINGS):
         holdings[node_id].append(
             Holding(project, tuple(held), slot, since.timestamp(), whole_node=asked is None)
         )
 
     return [
         NodeState(
-            id=node.pk,
-            name=node.name,
-            pool=node.pool.name,
-            labels=frozenset(node.all_labels),
-            cards=tuple(cards[node.pk]),
-            unusable=unusable[node.pk],
-            holdings=tuple(holdings[node.pk]),
-            max_jobs=node.max_jobs,
-            runs_images=node.runs_images,
-            unavailable=_why_unavailable(node, now),
+            id=pk,
+            name=name,
+            pool=pool,
+            labels=frozenset([pool, *labels]),
+            cards=tuple(cards[pk]),
+            unusable=unusable[pk],
+            holdings=tuple(holdings[pk]),
+            max_jobs=max_jobs,
+            runs_images=runs_images,
+            unavailable=_why_unavailable(*health),
         )
-        for node in Node.objects.filter(retired=False, max_jobs__gt=0).select_related("pool")
+        for pk, name, pool, labels, max_jobs, runs_images, *health in sql.rows(
+            _NODES, heard_since=_heard_since(now)
+        )
     ]
 
 
-def _why_unavailable(node: Node, now: datetime) -> str:
-    return {
-        "offline": "is offline",
-        "drained": f"is drained: {node.drain_reason}",
-        "unhealthy": f"takes no jobs: {node.problem}",
-        "online": "",
-    }[node_status(node, now)]
+def _why_unavailable(online: bool | None, drain_reason: str, problem: str) -> str:
+    if not online:
+        return "is offline"
+    if drain_reason:
+        return f"is drained: {drain_reason}"
+    return problem and f"takes no jobs: {problem}"
 
 
 def recent_card_seconds(now: datetime) -> dict[int, float]:

@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 
-from django.db.models import Count, Q
-
-from orchestrator.domain.lifecycle import State
-from orchestrator.models import Attempt, Run
+from orchestrator import sql
+from orchestrator.models import Run
 from orchestrator.services import coverage, experiments, lifecycle, pins, verdicts
 from orchestrator.services.database import Lock, sole_worker
 from orchestrator.services.failsafe import logged_if_it_fails
@@ -23,28 +21,34 @@ ON_FINISHING: list[Callable[[Run], None]] = [
 """These run in the transaction that finishes the run, so they must be quick."""
 
 
+_FINISHED_ATTEMPTS = """
+SELECT count(*), count(a.outcome) FROM orchestrator_attempt a
+JOIN orchestrator_job j ON j.id = a.job_id
+JOIN orchestrator_run r ON r.id = j.run_id
+WHERE r.id = %(run)s AND r.state = 'processing'
+"""
+
+
 def complete(run_id: int, *, wait: bool = True) -> None:
     """Call it after committing whatever may have finished a run's last job."""
-    waiting = Run.objects.filter(pk=run_id, state=State.PROCESSING).select_related("project")
-    if not waiting.exists():
+    if not _finished_attempts(run_id):
         return
     with sole_worker(Lock.COMPLETION, run_id, wait=wait) as alone:
-        attempts = alone and _finished_attempts(run_id)
-        if not attempts or (run := waiting.first()) is None:
+        if not (attempts := alone and _finished_attempts(run_id)):
             return
+        run = Run.objects.select_related("project").get(pk=run_id)
         for step in BEFORE_FINISHING:
             with logged_if_it_fails(f"{step.__name__} for {run}"):
                 step(run)
-        with lifecycle.locked_run(run_id) as run:
+        with lifecycle.locked_run(run_id) as locked:
             if _finished_attempts(run_id) == attempts:
-                lifecycle.finish(run)
+                locked.project = run.project
+                lifecycle.finish(locked)
                 for step in ON_FINISHING:
-                    step(run)
+                    step(locked)
 
 
 def _finished_attempts(run_id: int) -> int:
-    """How many there are, or 0 if one is unfinished."""
-    found = Attempt.objects.filter(job__run=run_id).aggregate(
-        total=Count("pk"), unfinished=Count("pk", filter=Q(outcome=None))
-    )
-    return 0 if found["unfinished"] else int(found["total"])
+    """How many there are, or 0 unless the run waits to be completed."""
+    [(total, finished)] = sql.rows(_FINISHED_ATTEMPTS, run=run_id)
+    return int(total) if total == finished else 0

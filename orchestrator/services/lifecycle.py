@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F
 from django.utils import timezone
 
+from orchestrator import sql
 from orchestrator.domain.lifecycle import (
     NEXT_STATES,
     Outcome,
@@ -20,7 +20,35 @@ from orchestrator.domain.lifecycle import (
     combined_outcome,
     combined_state,
 )
-from orchestrator.models import Attempt, Cause, CommitCheck, Event, Job, Lease, Run
+from orchestrator.models import Attempt, Cause, Event, Job, Run
+
+_FOLLOW_ATTEMPT = """
+WITH cards AS (DELETE FROM orchestrator_heldcard WHERE lease_id = %(released)s),
+lease AS (DELETE FROM orchestrator_lease WHERE attempt_id = %(released)s),
+job AS (
+    UPDATE orchestrator_job j SET state = a.state, outcome = a.outcome
+    FROM orchestrator_attempt a WHERE a.id = %(attempt)s AND j.id = a.job_id
+    RETURNING j.run_id
+)
+INSERT INTO orchestrator_event (run_id, attempt_id, kind, text, actor, at)
+SELECT run_id, %(attempt)s, %(kind)s, %(text)s, %(actor)s, clock_timestamp() FROM job
+"""
+_JOBS = """
+SELECT j.id, j.name, j.state, j.outcome, j.excuse, j.needs, a.id, a.waiting_reason
+FROM orchestrator_job j
+LEFT JOIN orchestrator_attempt a ON a.job_id = j.id AND a.outcome IS NULL AND a.ready_at IS NULL
+    AND a.state = 'queued'
+WHERE j.run_id = %(run)s ORDER BY j.id
+"""
+_READY = """
+UPDATE orchestrator_attempt SET ready_at = %(now)s, waiting_reason = '' WHERE id = ANY(%(ready)s)
+"""
+_MOVE_RUN = """
+UPDATE orchestrator_run
+SET state = %(state)s, outcome = NULL, finished_at = NULL, objections = '{}', gates = '[]'
+WHERE id = %(run)s
+"""
+_NOTE_CHANGE = "UPDATE orchestrator_commitcheck SET changes = changes + 1 WHERE run_id = %(run)s"
 
 
 @contextmanager
@@ -40,14 +68,16 @@ def transition(
         state=state, waiting_reason="", **changes
     ):
         return False
-    if state != State.RUNNING and attempt.state != State.PROCESSING:
-        Lease.objects.filter(attempt=attempt).delete()
     attempt.state = state
     for name, value in changes.items():
         setattr(attempt, name, value)
-    Job.objects.filter(pk=attempt.job_id).update(state=state, outcome=attempt.outcome)
-    Event.objects.create(
-        run_id=attempt.job.run_id, attempt=attempt, kind=attempt.status, text=text, actor=actor
+    sql.rows(
+        _FOLLOW_ATTEMPT,
+        attempt=attempt.pk,
+        released=None if state == State.RUNNING else attempt.pk,
+        kind=str(attempt.status),
+        text=text,
+        actor=actor,
     )
     return True
 
@@ -67,33 +97,32 @@ def queue_attempt(previous: Attempt, cause: Cause, *, actor: str = "", **fields:
 
 def advance(run: Run) -> bool:
     """Release or skip the jobs that wait for others, and update the run. True if any got ready."""
-    jobs = list(run.jobs.values_list("pk", "name", "state", "outcome", "excuse"))
-    states = {pk: state for pk, _, state, _, _ in jobs}
+    jobs = sql.rows(_JOBS, run=run.pk)
+    states = {pk: state for pk, _, state, *_ in jobs}
     outcomes: dict[str, dict[int, str | None]] = defaultdict(dict)
-    for pk, name, _, outcome, excuse in jobs:
+    for pk, name, _, outcome, excuse, *_ in jobs:
         outcomes[name][pk] = Outcome.PASSED if excuse else outcome
 
     ready = []
-    held_back = Attempt.objects.filter(job__run=run, state=State.QUEUED, ready_at=None)
     # Jobs are stored with their needs first, so one pass carries a skip down a whole chain.
-    for attempt in held_back.select_related("job").order_by("job_id"):
-        needs = {name: set(outcomes[name].values()) for name in attempt.job.needs}
-        if why := attempt.job.excuse:
+    for pk, name, _, _, excuse, needed, held_back, reason in jobs:
+        if held_back is None:
+            continue
+        needs = {each: set(outcomes[each].values()) for each in needed}
+        red = [each for each, seen in needs.items() if seen - {None, Outcome.PASSED}]
+        if excuse or red:
+            why = excuse or f"Skipped because {', '.join(red)} did not pass."
+            attempt = Attempt.objects.get(pk=held_back)
             transition(attempt, State.FINISHED, outcome=Outcome.SKIPPED, summary=why, text=why)
-            states[attempt.job_id] = State.FINISHED
-        elif red := [name for name, seen in needs.items() if seen - {None, Outcome.PASSED}]:
-            why = f"Skipped because {', '.join(red)} did not pass."
-            transition(attempt, State.FINISHED, outcome=Outcome.SKIPPED, summary=why, text=why)
-            states[attempt.job_id] = State.FINISHED
-            outcomes[attempt.job.name][attempt.job_id] = Outcome.SKIPPED
-        elif pending := [name for name, seen in needs.items() if None in seen]:
-            why = f"Waiting for {', '.join(pending)} to pass."
-            if why != attempt.waiting_reason:
-                Attempt.objects.filter(pk=attempt.pk).update(waiting_reason=why)
+            states[pk] = State.FINISHED
+            outcomes[name][pk] = Outcome.PASSED if excuse else Outcome.SKIPPED
+        elif pending := [each for each, seen in needs.items() if None in seen]:
+            if (why := f"Waiting for {', '.join(pending)} to pass.") != reason:
+                Attempt.objects.filter(pk=held_back).update(waiting_reason=why)
         else:
-            ready.append(attempt.pk)
+            ready.append(held_back)
     if ready:
-        Attempt.objects.filter(pk__in=ready).update(ready_at=timezone.now(), waiting_reason="")
+        sql.rows(_READY, ready=ready, now=timezone.now())
 
     state = combined_state(states.values())
     if state == State.FINISHED and not run.is_finished:
@@ -101,13 +130,13 @@ def advance(run: Run) -> bool:
     if state != run.state:
         run.state, run.outcome, run.finished_at, run.objections = state, None, None, []
         run.gates = []
-        run.save(update_fields=["state", "outcome", "finished_at", "objections", "gates"])
+        sql.rows(_MOVE_RUN, run=run.pk, state=state.value)
     note_change(run.pk)
     return bool(ready)
 
 
 def finish(run: Run) -> None:
-    jobs = run.jobs.values_list("outcome", "excuse")
+    jobs = [(outcome, excuse) for _, _, _, outcome, excuse, *_ in sql.rows(_JOBS, run=run.pk)]
     outcomes = [outcome for outcome, excuse in jobs if outcome == Outcome.PASSED or not excuse]
     outcomes += [Outcome.FAILED] if run.objections and not run.gates_excuse else []
     # A run whose jobs are all excused has shown nothing, so it has not passed.
@@ -119,4 +148,4 @@ def finish(run: Run) -> None:
 
 def note_change(run_id: int) -> None:
     """Has GitHub told anew. Call it in the transaction that changes what the run's report says."""
-    CommitCheck.objects.filter(run=run_id).update(changes=F("changes") + 1)
+    sql.rows(_NOTE_CHANGE, run=run_id)

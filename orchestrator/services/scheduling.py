@@ -1,21 +1,50 @@
 """Runs placement, writes its leases and tells the nodes."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import transaction
 
+from orchestrator import sql
 from orchestrator.celery import publisher
-from orchestrator.domain.lifecycle import State
-from orchestrator.domain.placement import Grant, Request, place
-from orchestrator.models import Attempt, HeldCard, Lease, Node
+from orchestrator.domain.placement import Request, place
+from orchestrator.models import Lease
+from orchestrator.models.lab import queue_name
 from orchestrator.queries.lab import node_states, recent_card_seconds
 from orchestrator.services.database import Lock, database_now, lock_until_commit
 from workers.protocol.messages import RUN_TASK
 
 _RESEND_AFTER = timedelta(seconds=2)
+
+_QUEUE = """
+SELECT a.id, a.waiting_reason, extract(epoch FROM a.ready_at)::float8, a.avoid_nodes,
+    r.project_id, p.name, j.labels, j.cards, j.priority, j.needs_image
+FROM orchestrator_attempt a
+JOIN orchestrator_job j ON j.id = a.job_id
+JOIN orchestrator_run r ON r.id = j.run_id
+LEFT JOIN orchestrator_pool p ON p.id = j.pool_id
+WHERE a.outcome IS NULL AND a.state = 'queued' AND a.ready_at IS NOT NULL
+    AND NOT EXISTS (SELECT FROM orchestrator_lease l WHERE l.attempt_id = a.id)
+"""
+# An attempt that is being cancelled right now is left to the next pass.
+_WRITE_REASONS = """
+UPDATE orchestrator_attempt a SET waiting_reason = news.reason
+FROM unnest(%(ids)s::bigint[], %(reasons)s::text[]) AS news (id, reason)
+WHERE a.id = news.id AND a.id IN (
+    SELECT id FROM orchestrator_attempt WHERE id = ANY(%(ids)s) AND state = 'queued'
+    FOR NO KEY UPDATE SKIP LOCKED
+)
+RETURNING a.id
+"""
+_WRITE_LEASE = """
+WITH lease AS (
+    INSERT INTO orchestrator_lease
+        (attempt_id, node_id, cards, slot, granted_at, sent_at, expires_at, boot_id)
+    VALUES (%(attempt)s, %(node)s, %(cards)s::int[], %(slot)s, %(now)s, %(now)s, %(end)s, '')
+)
+INSERT INTO orchestrator_heldcard (lease_id, node_id, index)
+SELECT %(attempt)s, %(node)s, unnest(%(cards)s::int[])
+"""
 
 
 def schedule() -> None:
@@ -27,27 +56,30 @@ def schedule() -> None:
             return
         now = database_now()
         competing = len({request.project for request in queue}) > 1
-        use = recent_card_seconds(now) if competing else None
-        plan = place(queue, node_states(now), now.timestamp(), use)
-        told = {grant.request: "Waiting for its node to start it." for grant in plan.grants}
-        news = {pk: why for pk, why in (plan.waiting | told).items() if why != reasons[pk]}
-        # An attempt that is being cancelled right now is left to the next pass.
-        still_queued = Attempt.objects.filter(pk__in=news.keys() | told, state=State.QUEUED)
-        ours = set(
-            still_queued.select_for_update(no_key=True, skip_locked=True).values_list(
-                "pk", flat=True
-            )
+        nodes = node_states(now)
+        plan = place(queue, nodes, now.timestamp(), recent_card_seconds(now) if competing else None)
+        news = {pk: why for pk, why in plan.waiting.items() if why != reasons[pk]}
+        news |= {grant.request: "Waiting for its node to start it." for grant in plan.grants}
+        written = (
+            sql.rows(_WRITE_REASONS, ids=list(news), reasons=list(news.values())) if news else []
         )
-        _write_reasons({pk: why for pk, why in news.items() if pk in ours})
-        leases = _write_leases([grant for grant in plan.grants if grant.request in ours], now)
-    _dispatch(leases)
+        ours = {pk for (pk,) in written}
+        grants = [grant for grant in plan.grants if grant.request in ours]
+        for grant in grants:
+            held = {"node": grant.node, "cards": list(grant.cards), "slot": grant.slot}
+            sql.rows(_WRITE_LEASE, attempt=grant.request, now=now, end=lease_end(now), **held)
+    queues = {node.id: queue_name(node.pool, node.name) for node in nodes}
+    for grant in grants:
+        publisher.send(RUN_TASK, grant.request, queue=queues[grant.node])
 
 
 def resend_unconfirmed() -> None:
     now = database_now()
-    late = list(Lease.objects.filter(boot_id="", sent_at__lt=now - _RESEND_AFTER))
+    unconfirmed = Lease.objects.filter(boot_id="", sent_at__lt=now - _RESEND_AFTER)
+    late = list(unconfirmed.select_related("node__pool"))
     Lease.objects.filter(pk__in=[lease.pk for lease in late]).update(sent_at=now)
-    _dispatch(late)
+    for lease in late:
+        publisher.send(RUN_TASK, lease.attempt_id, queue=lease.node.queue)
 
 
 def lease_end(now: datetime) -> datetime:
@@ -55,70 +87,19 @@ def lease_end(now: datetime) -> datetime:
 
 
 def _queue() -> tuple[list[Request], dict[int, str]]:
-    rows = Attempt.objects.filter(
-        outcome=None, state=State.QUEUED, ready_at__isnull=False, lease=None
-    ).values_list(
-        "pk",
-        "waiting_reason",
-        "ready_at",
-        "avoid_nodes",
-        "job__run__project_id",
-        "job__pool__name",
-        "job__labels",
-        "job__cards",
-        "job__priority",
-        "job__needs_image",
-    )
-    queue, reasons = [], {}
-    for pk, reason, ready_at, avoid, project, pool, labels, cards, priority, needs_image in rows:
-        assert ready_at is not None
-        reasons[pk] = reason
-        queue.append(
-            Request(
-                id=pk,
-                project=project,
-                pool=pool,
-                labels=frozenset(labels),
-                cards=cards,
-                priority=priority,
-                queued_at=ready_at.timestamp(),
-                needs_image=needs_image,
-                avoid_nodes=frozenset(avoid),
-            )
+    rows = sql.rows(_QUEUE)
+    queue = [
+        Request(
+            id=pk,
+            project=project,
+            pool=pool,
+            labels=frozenset(labels),
+            cards=cards,
+            priority=priority,
+            queued_at=ready_at,
+            needs_image=needs_image,
+            avoid_nodes=frozenset(avoid),
         )
-    return queue, reasons
-
-
-def _write_reasons(reasons: dict[int, str]) -> None:
-    alike = defaultdict(list)
-    for attempt, reason in reasons.items():
-        alike[reason].append(attempt)
-    for reason, attempts in alike.items():
-        Attempt.objects.filter(pk__in=attempts).update(waiting_reason=reason)
-
-
-def _write_leases(grants: list[Grant], now: datetime) -> list[Lease]:
-    leases = Lease.objects.bulk_create(
-        Lease(
-            attempt_id=grant.request,
-            node_id=grant.node,
-            cards=list(grant.cards),
-            slot=grant.slot,
-            granted_at=now,
-            sent_at=now,
-            expires_at=lease_end(now),
-        )
-        for grant in grants
-    )
-    HeldCard.objects.bulk_create(
-        HeldCard(lease=lease, node_id=lease.node_id, index=index)
-        for lease in leases
-        for index in lease.cards
-    )
-    return leases
-
-
-def _dispatch(leases: Iterable[Lease]) -> None:
-    nodes = Node.objects.select_related("pool").in_bulk({lease.node_id for lease in leases})
-    for lease in leases:
-        publisher.send(RUN_TASK, lease.attempt_id, queue=nodes[lease.node_id].queue)
+        for pk, _, ready_at, avoid, project, pool, labels, cards, priority, needs_image in rows
+    ]
+    return queue, {pk: reason for pk, reason, *_ in rows}

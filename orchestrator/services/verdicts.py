@@ -4,12 +4,13 @@ from collections import defaultdict
 from dataclasses import asdict
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Exists, OuterRef
 
+from orchestrator import sql
 from orchestrator.domain.judgement import NODE_ENDINGS
 from orchestrator.domain.verdicts import Ruling, decide, node_fault
 from orchestrator.git.history import RunHistory
-from orchestrator.models import Attempt, Failure, Finding, Run
+from orchestrator.models import Attempt, Diagnosis, Failure, Finding, Run
 from orchestrator.queries.cases import CaseFile
 from orchestrator.queries.failures import standing_attempts
 from orchestrator.services import lifecycle
@@ -17,7 +18,20 @@ from orchestrator.services.database import Lock, lock_until_commit
 
 _NAMES_KEPT = 5
 _CHANGES_KEPT = 50
-_DEPENDANTS = 20
+_DIAGNOSED_RUNS = """
+SELECT r.id FROM orchestrator_run r
+WHERE (
+    r.id IN (%(run)s, %(parent)s)
+    OR r.project_id = %(project)s AND r.base_commit = %(commit)s AND r.purpose = ''
+        AND r.outcome IS DISTINCT FROM 'passed'
+) AND EXISTS (
+    SELECT FROM orchestrator_job j
+    JOIN orchestrator_attempt a ON a.job_id = j.id
+    JOIN orchestrator_diagnosis d ON d.attempt_id = a.id
+    WHERE j.run_id = r.id
+)
+ORDER BY r.id IN (%(run)s, %(parent)s) IS TRUE DESC, r.id DESC LIMIT 20
+"""
 
 
 def judge_attempt(attempt: Attempt, history: RunHistory) -> None:
@@ -45,11 +59,11 @@ def judge_attempt(attempt: Attempt, history: RunHistory) -> None:
 
 def judge_run_and_dependants(run: Run) -> None:
     """A run's results are evidence for the run that asked for it, and for changes to its commit."""
-    rests_on_it = Q(base_commit=run.commit, purpose="") | Q(pk=run.parent_id or 0)
-    dependants = run.project.runs.filter(rests_on_it).exclude(outcome="passed").order_by("-pk")
-    for each in (run, *dependants[:_DEPENDANTS]):
-        history = RunHistory(each)
-        for attempt in standing_attempts(each).filter(diagnoses__isnull=False).distinct():
+    keys = {"run": run.pk, "parent": run.parent_id, "project": run.project_id, "commit": run.commit}
+    found = [pk for (pk,) in sql.rows(_DIAGNOSED_RUNS, **keys)]
+    for each in Run.objects.filter(pk__in=found).select_related("project") if found else []:
+        history, diagnosed = RunHistory(each), Diagnosis.objects.filter(attempt=OuterRef("pk"))
+        for attempt in standing_attempts(each).filter(Exists(diagnosed)):
             judge_attempt(attempt, history)
 
 
