@@ -18,6 +18,7 @@ from testyard.commands import (
     runs,
     serve,
     up,
+    upload,
 )
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -49,7 +50,7 @@ app.command(
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
 )(serve.manage)
 
-for request in (runs.run, runs.rerun, runs.cancel, runs.status, runs.logs):
+for request in (runs.run, runs.rerun, runs.cancel, runs.status, runs.logs, upload.upload):
     app.command(rich_help_panel="Client (set TESTYARD_URL and TESTYARD_TOKEN)")(request)
 
 inspect = typer.Typer(help="Read files with no server.", no_args_is_help=True)

@@ -27,6 +27,7 @@ HEARTBEAT_SECONDS = float(_setting("HEARTBEAT_SECONDS", "3"))
 # Long enough to ride out a node that swaps or a switch that reboots.
 LEASE_SECONDS = float(_setting("LEASE_SECONDS", "60"))
 INFRA_RETRIES = int(_setting("INFRA_RETRIES", "2"))
+MAX_LOG_BYTES = max(int(_setting("MAX_LOG_MIB", "1024")), 1) * 2**20
 
 SECRET_KEY = _setting("SECRET_KEY")
 DEBUG = _setting("DEBUG") == "1"

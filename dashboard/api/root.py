@@ -6,7 +6,18 @@ from ninja import NinjaAPI, Swagger
 from ninja.openapi.schema import OpenAPISchema
 from ninja.security import HttpBearer
 
-from dashboard.api import accounts, attempts, coverage, failures, lab, projects, runs, tests, upkeep
+from dashboard.api import (
+    accounts,
+    attempts,
+    coverage,
+    failures,
+    lab,
+    projects,
+    runs,
+    tests,
+    upkeep,
+    uploads,
+)
 from dashboard.errors import Error, answer_errors_in_one_shape
 from dashboard.identity import actor_of, bearer_token
 from dashboard.json_bodies import StrictParser
@@ -53,5 +64,5 @@ api = Api(
     docs=Swagger(settings={"validatorUrl": None}),
 )
 answer_errors_in_one_shape(api)
-for module in (projects, runs, attempts, failures, tests, coverage, upkeep, lab, accounts):
+for module in (projects, runs, attempts, failures, tests, coverage, upkeep, lab, uploads, accounts):
     api.add_router("", module.router)

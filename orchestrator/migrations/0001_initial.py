@@ -126,6 +126,12 @@ class Migration(migrations.Migration):
                     models.FloatField(default=0, help_text="Against running the whole job."),
                 ),
                 ("log_sealed", models.BooleanField(default=False)),
+                ("log_expired", models.BooleanField(default=False)),
+                ("files_expired", models.BooleanField(default=False)),
+                (
+                    "results_expired",
+                    models.BooleanField(default=False, help_text="Only evidence is left."),
+                ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "ready_at",
@@ -519,6 +525,10 @@ class Migration(migrations.Migration):
                         ],
                         help_text="Empty for the pipeline.",
                     ),
+                ),
+                (
+                    "uploaded",
+                    models.BooleanField(default=False, help_text="Its jobs ran elsewhere."),
                 ),
                 (
                     "without_pin",
@@ -1776,6 +1786,53 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Upload",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "digest",
+                    models.CharField(help_text="Of all that it said and held, to know a repeat."),
+                ),
+                (
+                    "file_digests",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(), default=list, size=None
+                    ),
+                ),
+                (
+                    "ci_run",
+                    models.CharField(blank=True, help_text="The other system's name for its run."),
+                ),
+                ("ci_attempt", models.IntegerField(null=True)),
+                ("pull_request", models.IntegerField(null=True)),
+                (
+                    "problems",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(),
+                        default=list,
+                        help_text="Reports never written.",
+                        size=None,
+                    ),
+                ),
+                (
+                    "attempt",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="uploads",
+                        to="orchestrator.attempt",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
             name="UsageHour",
             fields=[
                 (
@@ -2006,6 +2063,30 @@ class Migration(migrations.Migration):
                 condition=models.Q(("ended_at__isnull", False), ("log_sealed", False)),
                 fields=["id"],
                 name="logs_to_seal",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(
+                condition=models.Q(("log_expired", False)),
+                fields=["ended_at"],
+                name="log_to_expire",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(
+                condition=models.Q(("files_expired", False)),
+                fields=["ended_at"],
+                name="files_to_expire",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(
+                condition=models.Q(("results_expired", False)),
+                fields=["ended_at"],
+                name="results_to_expire",
             ),
         ),
         migrations.AddConstraint(

@@ -24,6 +24,7 @@ from orchestrator.models.projects import Language, Project, Secret
 from orchestrator.models.results import Environment, FailureText, Result, Series, Test
 from orchestrator.models.runs import Attempt, AttemptFile, Cause, Event, Job, Purpose, Run
 from orchestrator.models.upkeep import AuditEntry, Pin, Schedule, ScheduleKind
+from orchestrator.models.uploads import Upload
 from orchestrator.models.usage import UsageHour
 
 __all__ = [
@@ -73,6 +74,7 @@ __all__ = [
     "SeriesTiming",
     "ServerPulse",
     "Test",
+    "Upload",
     "UsageHour",
     "User",
 ]

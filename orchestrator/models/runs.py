@@ -9,6 +9,7 @@ from orchestrator.domain.lifecycle import Outcome, State
 from orchestrator.models.lab import Node, Pool
 from orchestrator.models.projects import Project
 from workers.protocol.job import JobSpec
+from workers.protocol.messages import FileKind
 
 
 class Progress(models.Model):
@@ -67,6 +68,7 @@ class Run(Progress):
     parent = models.ForeignKey(
         "self", models.SET_NULL, null=True, related_name="experiments", help_text="Who asked."
     )
+    uploaded = models.BooleanField(default=False, help_text="Its jobs ran elsewhere.")
     without_pin = models.CharField(blank=True, help_text="A package whose pin it does without.")
     objections = ArrayField(
         models.TextField(), default=list, help_text="Failed gates. Each keeps the run red."
@@ -198,6 +200,9 @@ class Attempt(Progress):
     on_sick_node = models.BooleanField(default=False, help_text="As test history has it.")
     saved_card_seconds = models.FloatField(default=0, help_text="Against running the whole job.")
     log_sealed = models.BooleanField(default=False)
+    log_expired = models.BooleanField(default=False)
+    files_expired = models.BooleanField(default=False)
+    results_expired = models.BooleanField(default=False, help_text="Only evidence is left.")
 
     created_at = models.DateTimeField(default=timezone.now)
     ready_at = models.DateTimeField(null=True, help_text="When the jobs that it needs had passed.")
@@ -222,6 +227,14 @@ class Attempt(Progress):
                 condition=Q(log_sealed=False, ended_at__isnull=False),
                 name="logs_to_seal",
             ),
+            *(
+                models.Index(
+                    fields=["ended_at"],
+                    condition=Q(**{f"{kind}_expired": False}),
+                    name=f"{kind}_to_expire",
+                )
+                for kind in ("log", "files", "results")
+            ),
         ]
 
     def __str__(self) -> str:
@@ -230,6 +243,14 @@ class Attempt(Progress):
     @property
     def node_name(self) -> str:
         return self.node.name if self.node else self.outside_node
+
+    @property
+    def believed_exit_code(self) -> int | None:
+        """An upload that names none is judged by its reports, if it has any."""
+        unsaid = self.exit_code is None and self.outside_node
+        if unsaid and (self.problems or self.files.exclude(kind=FileKind.SIDE_LOG).exists()):
+            return 0
+        return self.exit_code
 
     @property
     def card_seconds(self) -> float:

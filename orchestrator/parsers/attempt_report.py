@@ -1,6 +1,6 @@
 """Reads all of an attempt's streams and JUnit files into one report."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -30,7 +30,11 @@ class ReportFile:
     path: Path
 
 
-def read_attempt(files: Sequence[ReportFile], selection: Selection | None = None) -> AttemptReport:
+def read_attempt(
+    files: Sequence[ReportFile],
+    selection: Selection | None = None,
+    label: Callable[[CaseId], str] = CaseId.label,
+) -> AttemptReport:
     """Never raises on bad content. `selection` is the one that the attempt ran under."""
     report = AttemptReport()
     budget = DetailBudget()
@@ -46,7 +50,7 @@ def read_attempt(files: Sequence[ReportFile], selection: Selection | None = None
     _describe_calls(report, streams)
     plugin = fold_streams(streams)
     report.calls = plugin.calls
-    _add_junit(report, junit_files, plugin, budget)
+    _add_junit(report, junit_files, plugin, budget, label)
     report.results = list(plugin.results.values())
 
     _check_selection(report, selection or {}, streams)
@@ -85,7 +89,11 @@ def _describe_calls(report: AttemptReport, streams: Sequence[CallStream]) -> Non
 
 
 def _add_junit(
-    report: AttemptReport, files: Sequence[ReportFile], plugin: PluginResults, budget: DetailBudget
+    report: AttemptReport,
+    files: Sequence[ReportFile],
+    plugin: PluginResults,
+    budget: DetailBudget,
+    label: Callable[[CaseId], str],
 ) -> None:
     seen = plugin.names_by_junit_address() if files else {}
     cases: dict[CaseId, TestResult] = {}
@@ -113,7 +121,7 @@ def _add_junit(
     for case, result in cases.items():
         names = seen.get((case.classname, case.name), [])
         if not names:
-            result.name = _unused_name(case, plugin.results)
+            result.name = _unused_name(label(case), case, plugin.results)
             plugin.results[result.name] = result
             report.junit_only_failures += result.outcome.is_failure
         elif result.outcome.is_failure and not any(
@@ -125,8 +133,8 @@ def _add_junit(
             report.junit_only_failures += 1
 
 
-def _unused_name(case: CaseId, taken: dict[str, TestResult]) -> str:
-    name = clean_name(case.label())
+def _unused_name(wanted: str, case: CaseId, taken: dict[str, TestResult]) -> str:
+    name = clean_name(wanted)
     if name in taken:
         name = clean_name("::".join([*case.suites, case.classname, case.name]))
     stem, number = name, 1

@@ -48,7 +48,7 @@ class Analyser:
         source, analysis = self._logs
         if (
             self._attempt.ending in NODE_ENDINGS
-            or self._attempt.exit_code == 0
+            or self._attempt.believed_exit_code == 0
             or not analysis.cause
         ):
             # Then the log shows a job that went well, or nothing, and the summary has the fault.

@@ -93,7 +93,7 @@ def sightings(group: FailureGroup) -> QuerySet[Diagnosis]:
 
 
 def still_red(group: FailureGroup) -> QuerySet[Attempt]:
-    """The jobs that the group keeps red, in runs that no later run of their branch has replaced."""
+    """Testyard's own jobs that the group keeps red, in the latest runs of their branches."""
     later = Run.objects.filter(
         project=group.project_id,
         ref=OuterRef("job__run__ref"),
@@ -106,5 +106,6 @@ def still_red(group: FailureGroup) -> QuerySet[Attempt]:
         diagnoses__group=group,
         outcome__in=RED,
         job__run__purpose="",
+        job__run__uploaded=False,
     )
     return attempts.select_related("job__run").defer("selection")

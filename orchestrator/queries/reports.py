@@ -1,5 +1,10 @@
+from collections.abc import Sequence
+
+from orchestrator.git.history import RunHistory
 from orchestrator.models import Attempt
 from orchestrator.parsers.attempt_report import AttemptReport, ReportFile, read_attempt
+from orchestrator.parsers.node_ids import NodeIds
+from orchestrator.queries.uploads import repository_paths
 from orchestrator.storage.attempt_files import file_path
 from workers.protocol.messages import FileKind
 
@@ -10,4 +15,12 @@ def report_of(attempt: Attempt) -> AttemptReport:
         ReportFile(FileKind(file.kind), file.name, file_path(attempt.pk, file.key))
         for file in attempt.files.filter(kind__in=[FileKind.PYTEST_STREAM, FileKind.JUNIT])
     ]
-    return read_attempt(files, attempt.selection)
+    return read_reports(attempt, files)
+
+
+def read_reports(attempt: Attempt, files: Sequence[ReportFile]) -> AttemptReport:
+    if not attempt.outside_node:
+        return read_attempt(files, attempt.selection)
+    # No plugin saw these tests, so their node ids have to be worked out.
+    node_ids = NodeIds(repository_paths(attempt, RunHistory(attempt.job.run)))
+    return read_attempt(files, label=node_ids.of)

@@ -62,7 +62,7 @@ def _read_and_judge(attempt: Attempt) -> Judgement:
     report = report_of(attempt)
     results = _believed_results(attempt, report)
     attempt.notes.extend(map(storable, report.notes))
-    attempt.environment = ingest.store_environment(report)
+    attempt.environment = ingest.store_environment(report) or attempt.environment
     ingest.store_results(attempt, results)
     counts = count(results)
     attempt.counts = asdict(counts)
@@ -76,7 +76,7 @@ def _read_and_judge(attempt: Attempt) -> Judgement:
     judgement = judge(
         Evidence(
             ending=attempt.ending,
-            exit_code=attempt.exit_code,
+            exit_code=attempt.believed_exit_code,
             detail=_cancellation_reason(attempt) or attempt.summary,
             counts=counts,
             problems=attempt.problems,

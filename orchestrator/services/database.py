@@ -20,6 +20,7 @@ class Lock(IntEnum):
     GITHUB_DELIVERIES = 20
     GITHUB_OUTBOX = 21
     GITHUB_POLL = 22
+    UPLOAD = 20
 
 
 def database_now() -> datetime:

@@ -15,8 +15,8 @@ from orchestrator.models import Attempt, Job, Lease, Node, Quarantine
 from orchestrator.services import conclusion, lifecycle, pins, pulse, quarantine, scheduling, usage
 from orchestrator.services.database import database_now
 from orchestrator.services.projects import secret_values
+from orchestrator.storage import log_cap
 from orchestrator.storage.attempt_files import attempt_folder
-from orchestrator.storage.log_files import Log
 from workers.protocol.messages import PORTS_PER_LEASE, Assignment, Ending, Finish, Source
 
 
@@ -115,8 +115,7 @@ def finish(node: Node, attempt_id: int, report: Finish) -> None:
     attempt = attempt_on(node, attempt_id)
     if attempt.ending == LOST:
         raise StaleError(f"The lease of attempt {attempt_id} ran out.")
-    with Log(attempt_folder(attempt_id)) as log:
-        missing = report.log_size - log.size
+    missing = report.log_size - log_cap.join_tail(attempt_folder(attempt_id))
     gap = [f"The last {missing:,} bytes of the log never arrived."] if missing > 0 else []
     _end(
         attempt,

@@ -95,6 +95,16 @@ def queue_attempt(previous: Attempt, cause: Cause, *, actor: str = "", **fields:
     return attempt
 
 
+def take_upload(attempt: Attempt, text: str, actor: str) -> None:
+    """An uploaded attempt skips the queue, and is read again whenever more of it arrives."""
+    attempt.state, attempt.outcome = State.PROCESSING, None
+    attempt.save(update_fields=["state", "outcome"])
+    Job.objects.filter(pk=attempt.job_id).update(state=attempt.state, outcome=None)
+    Event.objects.create(
+        run_id=attempt.job.run_id, attempt=attempt, kind=attempt.state, text=text, actor=actor
+    )
+
+
 def advance(run: Run) -> bool:
     """Release or skip the jobs that wait for others, and update the run. True if any got ready."""
     jobs = sql.rows(_JOBS, run=run.pk)

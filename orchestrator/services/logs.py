@@ -6,8 +6,9 @@ from datetime import timedelta
 from django.utils import timezone
 
 from orchestrator.models import Attempt, AttemptFile
-from orchestrator.storage import log_files
+from orchestrator.storage import log_cap
 from orchestrator.storage.attempt_files import attempt_folder, file_key, file_path, write_whole
+from orchestrator.storage.disk import require_room
 from workers.protocol.messages import FileKind
 
 # Lets an upload that was under way when its lease ran out reach the disk first.
@@ -15,10 +16,12 @@ _SEAL_AFTER = timedelta(seconds=5)
 
 
 def append_log(attempt: Attempt, offset: int, data: bytes) -> int:
-    return log_files.append(attempt_folder(attempt.pk), offset, data)
+    require_room()
+    return log_cap.append(attempt_folder(attempt.pk), offset, data)
 
 
 def store_file(attempt: Attempt, kind: FileKind, name: str, chunks: Iterable[bytes]) -> None:
+    require_room()
     key = file_key(kind, name)
     size = write_whole(file_path(attempt.pk, key), chunks)
     AttemptFile.objects.update_or_create(
@@ -29,5 +32,5 @@ def store_file(attempt: Attempt, kind: FileKind, name: str, chunks: Iterable[byt
 def seal_finished_logs() -> None:
     unsealed = Attempt.objects.filter(log_sealed=False, ended_at__lt=timezone.now() - _SEAL_AFTER)
     for attempt_id in unsealed.values_list("pk", flat=True)[:200]:
-        log_files.seal(attempt_folder(attempt_id))
+        log_cap.seal(attempt_folder(attempt_id))
         Attempt.objects.filter(pk=attempt_id).update(log_sealed=True)

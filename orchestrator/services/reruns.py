@@ -36,6 +36,11 @@ def rerun(
     cause: Cause = Cause.RERUN,
 ) -> Rerun:
     """`last_seen_attempt` turns a second click away even if the first one's job is over already."""
+    if run.uploaded:
+        raise ConflictError(
+            f"Run {run.pk} was uploaded, so Testyard cannot re-run it."
+            " Re-run the job where it ran, and upload that."
+        )
     done = Rerun()
     with lifecycle.locked_run(run.pk) as run:
         hopeless = prospect(run, findings_of(standing_attempts(run))).hopeless
@@ -84,6 +89,8 @@ def rerun_group(group: FailureGroup, actor: str) -> Rerun:
 def retry_if_due(attempt: Attempt) -> None:
     """Called under the run's lock, as the attempt finishes, so the run never looks finished."""
     if attempt.cancel_requested or attempt.outcome not in (Outcome.INFRA_ERROR, Outcome.FAILED):
+        return
+    if attempt.job.run.uploaded:
         return
     history = _history(attempt.job_id)
     # Each request by a person opens a new budget.

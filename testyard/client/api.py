@@ -2,6 +2,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import httpx
@@ -12,6 +13,7 @@ Json = dict[str, Any]
 _PATIENCE_SECONDS = 120
 # The server may be cloning a large repository for the first time.
 _TIMEOUT = httpx.Timeout(1800, connect=10)
+_UPLOAD_PAUSES = (0, 1, 2, 4, 8)
 
 
 class ClientError(Exception):
@@ -49,6 +51,25 @@ class Api:
         with self._reaching():
             return self._json(self._checked(self._http.post(path, json=body, headers=headers)))
 
+    def send_file(self, path: str, file: Path, query: Json) -> Json:
+        """A POST that is safe to repeat, and is repeated for a while if the server is away."""
+        pauses = iter(_UPLOAD_PAUSES)
+        headers = {"Content-Type": "application/gzip"}
+        with self._reaching():
+            while True:
+                pause = next(pauses, None)
+                try:
+                    with file.open("rb") as content:
+                        reply = self._http.post(
+                            path, params=query, content=content, headers=headers
+                        )
+                    if pause is None or not _worth_repeating(reply):
+                        return self._json(self._checked(reply))
+                except httpx.TransportError:
+                    if pause is None:
+                        raise
+                time.sleep(pause)
+
     @contextmanager
     def stream(self, path: str, **options: Any) -> Iterator[httpx.Response]:
         """A GET. A server that has answered before is given time to come back."""
@@ -58,7 +79,7 @@ class Api:
             while True:
                 try:
                     response = self._http.send(request, stream=True)
-                    if response.status_code < 500 or time.monotonic() > deadline:
+                    if not _worth_repeating(response) or time.monotonic() > deadline:
                         break
                     response.close()
                 except httpx.TransportError:
@@ -94,3 +115,7 @@ class Api:
             raise ClientError(
                 f"{self.url} answered {response.status_code}, but not as Testyard does."
             ) from None
+
+
+def _worth_repeating(response: httpx.Response) -> bool:
+    return response.status_code >= 500 or response.status_code == 429

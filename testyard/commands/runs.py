@@ -25,7 +25,7 @@ Jobs = Annotated[
 
 
 @contextmanager
-def _server() -> Iterator["Api"]:
+def connected() -> Iterator["Api"]:
     from testyard.client.api import Api, ClientError
 
     try:
@@ -34,7 +34,7 @@ def _server() -> Iterator["Api"]:
         fail(str(error))
 
 
-def _report(api: "Api", run: "Json", *, wait: bool, as_json: bool) -> None:
+def show_run(api: "Api", run: "Json", *, wait: bool, as_json: bool) -> None:
     from testyard.client import progress
 
     for warning in (*run["warnings"], *run.get("notes", [])):
@@ -72,11 +72,11 @@ def run(
         fail("name the project: testyard run PROJECT [REF]")
     if not (key.isascii() and key.isprintable()):
         fail("--key takes printable ASCII.")
-    with _server() as api:
+    with connected() as api:
         body = {"project": slug, "ref": ref or ref_option, "base": base, "priority": priority}
         body["merge"] = merge
         started = api.post("/runs", body, {"Idempotency-Key": key.strip()} if key else None)
-        _report(api, started, wait=wait, as_json=as_json)
+        show_run(api, started, wait=wait, as_json=as_json)
 
 
 def rerun(
@@ -89,18 +89,18 @@ def rerun(
     as_json: AsJson = False,
 ) -> None:
     """Run failed jobs again, or failed tests, named jobs or everything."""
-    with _server() as api:
+    with connected() as api:
         again = api.post(f"/runs/{run_id}/rerun", {"scope": scope, "jobs": jobs})
-        _report(api, again, wait=wait, as_json=as_json)
+        show_run(api, again, wait=wait, as_json=as_json)
 
 
 def cancel(run_id: RunId, jobs: Jobs = None, as_json: AsJson = False) -> None:
     """Cancel a run, or some of its jobs."""
-    with _server() as api:
+    with connected() as api:
         cancelled = api.post(f"/runs/{run_id}/cancel", {"jobs": jobs})
         if not as_json and cancelled["state"] != "finished":
             print("Asked the agents to stop the running jobs.")
-        _report(api, cancelled, wait=False, as_json=as_json)
+        show_run(api, cancelled, wait=False, as_json=as_json)
 
 
 def status(
@@ -112,9 +112,9 @@ def status(
     """Show a run, or list the latest."""
     from testyard.client import progress
 
-    with _server() as api:
+    with connected() as api:
         if run_id is not None:
-            _report(api, api.get(f"/runs/{run_id}"), wait=wait, as_json=as_json)
+            show_run(api, api.get(f"/runs/{run_id}"), wait=wait, as_json=as_json)
             return
         if wait:
             fail("--wait needs a run: testyard status RUN --wait")
@@ -140,7 +140,7 @@ def logs(
     from testyard.client.log_reader import print_log
     from testyard.client.progress import job_label
 
-    with _server() as api:
+    with connected() as api:
         jobs = _jobs_to_show(api.get(f"/runs/{run_id}")["jobs"], job)
         for each in jobs:
             attempts = {one["number"]: one["id"] for one in each["attempts"]}

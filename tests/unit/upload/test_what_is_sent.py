@@ -1,0 +1,112 @@
+import gzip
+import json
+
+import pytest
+
+from orchestrator.parsers.freeze import parse_packages
+from orchestrator.parsers.junit_suite import CaseId
+from orchestrator.parsers.node_ids import NodeIds
+from testyard.client.job_facts import describe_job
+from testyard.client.upload_files import Gathered
+
+PATHS = ["tests/v1.5/test_a.py", "sub/checks/io.py", "a/test_twin.py", "b/test_twin.py"]
+
+
+@pytest.mark.parametrize(
+    ("suite", "classname", "name", "expected"),
+    [
+        ("pytest", "tests.v1.5.test_a.A.B", "t[a.b]", "tests/v1.5/test_a.py::A::B::t[a.b]"),
+        ("renamed", "tests.v1.5.test_a", "t", "tests/v1.5/test_a.py::t"),
+        ("pytest", "checks.io", "t", "sub/checks/io.py::t"),
+        ("pytest", "", "tests.v1.5.test_a", "tests/v1.5/test_a.py"),
+        ("pytest", "test_twin", "t", "test_twin.py::t"),
+        ("pytest", "new.test_b.TestB", "t", "new/test_b.py::TestB::t"),
+        ("", "io", "Reads", "io::Reads"),
+    ],
+)
+def test_junit_names_become_node_ids(suite, classname, name, expected):
+    assert NodeIds(PATHS).of(CaseId((suite,), classname, name)) == expected
+
+
+@pytest.mark.parametrize(
+    "listing",
+    [
+        "# frozen\r\nNumPy==2.1\r\n-e .\r\nxpu_kit @ https://u:p@h/xpu_kit-3.0%2Bdev-py3-none-any.whl",
+        "Package Version\n------- -------\nnumpy   2.1\nxpu.kit 3.0+dev /src\n",
+        '[{"name": "numpy", "version": "2.1"}, {"name": "xpu-kit", "version": "3.0+dev"}]',
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_pips_listings_read_alike(listing, encoding):
+    assert parse_packages(listing.encode(encoding)) == {"numpy": "2.1", "xpu-kit": "3.0+dev"}
+
+
+def test_a_folder_yields_only_reports_and_logs(tmp_path, monkeypatch):
+    contents = {
+        "results": "<?xml version='1.0'?><!-- <coverage> --><testsuites/>".encode("utf-16"),
+        "empty.xml": b"",
+        "packed.xml.gz": gzip.compress(b"<testsuite/>"),
+        "cobertura.xml": b"<!DOCTYPE coverage SYSTEM 'x'><coverage/>",
+        "c.json": b'{"meta": {}, "files": {}}',
+        "lcov.info": b"TN:\nSF:a.c\n",
+        "workerlog.0": b"rank 0",
+        "pom.xml": b"<project/>",
+        "id_rsa": b"private",
+    }
+    (tmp_path / "out").mkdir()
+    for name, content in contents.items():
+        (tmp_path / "out" / name).write_bytes(content)
+    monkeypatch.chdir(tmp_path)
+    found = Gathered(tmp_path)
+    for pattern in ("out", "out/*.info", "none/*.xml"):
+        found.add(pattern, None)
+    assert sorted(f"{part} {name}" for part, name in found.files.values()) == [
+        "coverage out/c.json",
+        "coverage out/cobertura.xml",
+        "coverage out/lcov.info",
+        "junit out/empty.xml",
+        "junit out/packed.xml",
+        "junit out/results",
+        "log out/workerlog.0",
+    ]
+    assert found.unmatched == [(None, "none/*.xml")]
+
+
+def test_git_tells_the_commit_and_options_win(repo, monkeypatch):
+    first, second = repo.commit(message="First"), repo.commit(message="Second")
+    monkeypatch.chdir(repo.path)
+    found = describe_job({}, {})
+    assert (found["commit"], found["branch"], found["subject"]) == (second, "main", "Second")
+    older = describe_job({"commit": "HEAD~1", "exit_code": 0}, {})
+    assert (older["commit"], older.get("branch"), older["exit_code"]) == (first, None, 0)
+
+
+def test_a_pull_request_is_recorded_as_what_was_checked_out(repo, tmp_path, monkeypatch):
+    old_base = repo.commit()
+    repo.git("switch", "--create", "fix")
+    tip = repo.commit({"a": "1"})
+    repo.git("switch", "main")
+    base = repo.commit({"b": "1"})
+    repo.git("switch", "--detach")
+    repo.git("merge", "--no-edit", "fix")
+    merge = repo.git("rev-parse", "HEAD")
+    pull = {
+        "number": 7,
+        "head": {"ref": "fix", "sha": tip},
+        "base": {"ref": "main", "sha": old_base},
+    }
+    (tmp_path / "event.json").write_text(json.dumps({"pull_request": pull}))
+    env = {
+        "GITHUB_SHA": merge,
+        "GITHUB_REF": "refs/pull/7/merge",
+        "GITHUB_EVENT_PATH": str(tmp_path / "event.json"),
+        "GITHUB_JOB": "unit",
+        "GITHUB_RUN_ATTEMPT": "2",
+        "RUNNER_NAME": "xpu 3",
+    }
+    monkeypatch.chdir(repo.path)
+    expected = {"commit": merge, "base_commit": base, "branch": "fix", "base": "main", "pr": 7}
+    expected |= {"job": "unit", "attempt": 2, "node": "xpu 3"}
+    assert expected.items() <= describe_job({}, env).items()
+    repo.git("switch", "fix")
+    assert describe_job({}, env)["commit"] == tip

@@ -1,0 +1,128 @@
+"""`testyard upload`: results of a job that ran elsewhere."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+from urllib.parse import quote
+
+from typer import Argument, Option
+
+from orchestrator.domain.text import plural
+from orchestrator.domain.uploads import MAX_ARCHIVE_BYTES, Part
+from testyard.commands.exits import fail
+from testyard.commands.runs import AsJson, Wait, connected, show_run
+
+if TYPE_CHECKING:
+    from testyard.client.api import Api
+    from testyard.client.upload_files import Gathered
+
+Paths = list[str] | None
+
+
+def _paths(*names: str, what: str) -> Any:
+    return Option(*names, metavar="PATH", help=f"{what}: a file, folder or glob. Repeat it.")
+
+
+def _fact(*names: str, what: str, default: str) -> Any:
+    return Option(*names, help=what, show_default=default, rich_help_panel="What ran, and where")
+
+
+def upload(
+    paths: Annotated[
+        Paths, Argument(help="Files, folders or globs, told apart by content.")
+    ] = None,
+    junit: Annotated[Paths, _paths("--junit", "--report", what="JUnit XML")] = None,
+    coverage: Annotated[Paths, _paths("--coverage", what="Cobertura, JSON or LCOV")] = None,
+    log: Annotated[Paths, _paths("--log", what="Logs, the job's own first")] = None,
+    project: Annotated[
+        str, Option(envvar="TESTYARD_PROJECT", help="Its slug.", show_default="the only one")
+    ] = "",
+    pool: Annotated[str, Option(envvar="TESTYARD_POOL", help="The kind of machine.")] = "default",
+    job: Annotated[str, _fact(what="The job's name.", default="GITHUB_JOB, or tests")] = "",
+    commit: Annotated[
+        str, _fact("--commit", "--sha", what="What was tested.", default="GITHUB_SHA, or HEAD")
+    ] = "",
+    branch: Annotated[str, _fact("--branch", "--ref", what="Its branch.", default="found")] = "",
+    base: Annotated[
+        str, _fact(what="Makes it a change to this ref.", default="GITHUB_BASE_REF")
+    ] = "",
+    pr: Annotated[int | None, _fact(what="The pull request's number.", default="found")] = None,
+    node: Annotated[str, _fact(what="The machine.", default="RUNNER_NAME, or this host")] = "",
+    attempt: Annotated[int | None, _fact(what="From 1.", default="GITHUB_RUN_ATTEMPT")] = None,
+    exit_code: Annotated[int | None, _fact(what="The job's.", default="go by the reports")] = None,
+    packages: Annotated[Path | None, Option(help="The output of `pip freeze`.")] = None,
+    python: Annotated[str | None, Option(help="Record this Python's packages.")] = None,
+    no_packages: Annotated[bool, Option("--no-packages", help="Record none.")] = False,
+    wait: Wait = False,
+    as_json: AsJson = False,
+) -> None:
+    """Send the reports and logs of a job that ran elsewhere."""
+    from testyard.client.job_facts import checkout_paths, describe_job
+    from testyard.client.upload_files import Gathered
+
+    given = {"pool": pool, "job": job, "commit": commit, "branch": branch, "base": base, "pr": pr}
+    facts = describe_job(given | {"node": node, "attempt": attempt, "exit_code": exit_code})
+    with connected() as api, tempfile.TemporaryDirectory() as scratch:
+        if "commit" not in facts:
+            fail("this is no git checkout and GITHUB_SHA is not set, so give --commit.")
+        found, archive = Gathered(Path(scratch)), Path(scratch, "upload.tar.gz")
+        wanted = {Part.LOG: log, Part.JUNIT: junit, Part.COVERAGE: coverage, None: paths}
+        try:
+            for part, patterns in wanted.items():
+                for pattern in patterns or []:
+                    found.add(pattern, part)
+            facts["missing"] = _missing_reports(found, exit_code)
+            if not no_packages:
+                facts["python"] = _add_packages(found, packages, python)
+            found.texts[Part.PATHS] = checkout_paths().encode()
+            with archive.open("wb") as target:
+                found.pack(target)
+        except OSError as error:
+            fail(f"{error.filename or 'a file'}: {error.strerror or error}")
+        if archive.stat().st_size > MAX_ARCHIVE_BYTES:
+            fail(f"the files are over {MAX_ARCHIVE_BYTES >> 20} MiB, compressed. Send fewer logs.")
+        slug = quote(project or _obvious_project(api), safe="")
+        reply = api.send_file(f"/projects/{slug}/uploads", archive, facts)
+        if not as_json:
+            done = "The server already had" if reply["repeated"] else "Uploaded"
+            print(f"{done} {plural(len(found.files), 'file')} of {facts['job']}@{pool}.")
+        show_run(api, reply["run"], wait=wait, as_json=as_json)
+
+
+def _missing_reports(found: "Gathered", exit_code: int | None) -> list[str]:
+    """A job that died before it wrote its report is still worth its log, and stays red."""
+    if not found.files and not exit_code and (found.unmatched or exit_code is None):
+        places = ", ".join(pattern for _, pattern in found.unmatched)
+        fail(f"no report or log at {places}." if places else "name the files to upload.")
+    for _, pattern in found.unmatched:
+        print(f"note: nothing to upload at {pattern}", file=sys.stderr)
+    return [pattern for part, pattern in found.unmatched if part in (None, Part.JUNIT)]
+
+
+def _add_packages(found: "Gathered", listing: Path | None, python: str | None) -> str:
+    """Returns the Python's version, if that is known."""
+    from testyard.client.job_facts import installed_packages
+
+    if listing:
+        found.texts[f"{Part.PACKAGES}/{listing.name}"] = listing.read_bytes()
+        return ""
+    version, packages = ((python or found.by_pytest) and installed_packages(python)) or ("", "")
+    if python and not packages:
+        fail(f"--python {python} did not list its packages.")
+    # A Python without pytest is not the one that ran the tests.
+    if not python and "\npytest==" not in f"\n{packages}":
+        return ""
+    found.texts[Part.PACKAGES] = packages.encode()
+    return version
+
+
+def _obvious_project(api: "Api") -> str:
+    slugs: list[str] = [each["slug"] for each in api.get("/projects", limit=1000)["items"]]
+    repository = os.environ.get("GITHUB_REPOSITORY", "").rpartition("/")[2].lower()
+    fitting = [slug for slug in slugs if slug.lower() == repository] or slugs
+    if len(fitting) != 1:
+        known = f" This token sees {', '.join(slugs[:10])}." if slugs else ""
+        fail(f"name the project with --project.{known}")
+    return fitting[0]
