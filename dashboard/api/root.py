@@ -12,6 +12,7 @@ from dashboard.api import (
     coverage,
     failures,
     lab,
+    notices,
     projects,
     runs,
     tests,
@@ -64,5 +65,17 @@ api = Api(
     docs=Swagger(settings={"validatorUrl": None}),
 )
 answer_errors_in_one_shape(api)
-for module in (projects, runs, attempts, failures, tests, coverage, upkeep, lab, uploads, accounts):
+for module in (
+    projects,
+    runs,
+    attempts,
+    failures,
+    tests,
+    coverage,
+    upkeep,
+    lab,
+    uploads,
+    notices,
+    accounts,
+):
     api.add_router("", module.router)

@@ -968,6 +968,26 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="MainStatus",
+            fields=[
+                (
+                    "project",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="orchestrator.project",
+                    ),
+                ),
+                ("red", models.BooleanField(default=False)),
+                (
+                    "last_run",
+                    models.BigIntegerField(default=0, help_text="An older run's news is stale."),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="FlakyDay",
             fields=[
                 (
@@ -1131,6 +1151,79 @@ class Migration(migrations.Migration):
                 to="orchestrator.node",
             ),
         ),
+        migrations.CreateModel(
+            name="NoticeHook",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "format",
+                    models.CharField(
+                        choices=[("json", "Plain JSON"), ("feishu", "Feishu"), ("slack", "Slack")]
+                    ),
+                ),
+                ("host", models.CharField(help_text="All of the address that may be shown.")),
+                ("encrypted_url", models.TextField()),
+                ("encrypted_secret", models.TextField(blank=True, help_text="Signs each message.")),
+                (
+                    "site",
+                    models.CharField(
+                        help_text="Where links lead if TESTYARD_PUBLIC_URL is not set."
+                    ),
+                ),
+                ("last_sent_at", models.DateTimeField(null=True)),
+                ("last_error", models.TextField(blank=True)),
+                ("last_error_at", models.DateTimeField(null=True)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        help_text="Null for the lab's.",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="orchestrator.project",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Notice",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("content", models.JSONField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "next_try_at",
+                    models.DateTimeField(help_text="Null once sent, or given up.", null=True),
+                ),
+                ("tries", models.IntegerField(default=0)),
+                ("sent_at", models.DateTimeField(null=True)),
+                ("error", models.TextField(blank=True)),
+                (
+                    "hook",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="notices",
+                        to="orchestrator.noticehook",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
         migrations.AddField(
             model_name="node",
             name="pool",
@@ -1278,6 +1371,10 @@ class Migration(migrations.Migration):
                 ("reason", models.TextField()),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("expires_at", models.DateTimeField()),
+                (
+                    "announced_expiry",
+                    models.DateTimeField(help_text="The last that was told of.", null=True),
+                ),
                 ("lifted_at", models.DateTimeField(null=True)),
                 ("next_trial_at", models.DateTimeField()),
                 ("trial_summary", models.TextField(blank=True)),
@@ -1757,6 +1854,10 @@ class Migration(migrations.Migration):
                 ("automatic", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("expires_at", models.DateTimeField()),
+                (
+                    "announced_expiry",
+                    models.DateTimeField(help_text="The last that was told of.", null=True),
+                ),
                 ("lifted_at", models.DateTimeField(null=True)),
                 (
                     "pool",
@@ -2129,6 +2230,14 @@ class Migration(migrations.Migration):
                 condition=models.Q(("outcome", None)),
                 fields=("job",),
                 name="one_unfinished_attempt_a_job",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="notice",
+            index=models.Index(
+                condition=models.Q(("next_try_at__isnull", False)),
+                fields=["hook", "id"],
+                name="unsent_notices",
             ),
         ),
         migrations.AddField(

@@ -20,6 +20,7 @@ from orchestrator.models.health import (
 )
 from orchestrator.models.lab import Card, Node, Pool, ServerPulse
 from orchestrator.models.leases import HeldCard, Lease
+from orchestrator.models.notices import MainStatus, Notice, NoticeFormat, NoticeHook
 from orchestrator.models.projects import Language, Project, Secret
 from orchestrator.models.results import Environment, FailureText, Result, Series, Test
 from orchestrator.models.runs import Attempt, AttemptFile, Cause, Event, Job, Purpose, Run
@@ -51,8 +52,12 @@ __all__ = [
     "Job",
     "Language",
     "Lease",
+    "MainStatus",
     "Measurement",
     "Node",
+    "Notice",
+    "NoticeFormat",
+    "NoticeHook",
     "OutboxMessage",
     "Pin",
     "Pool",

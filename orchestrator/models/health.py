@@ -75,6 +75,7 @@ class Quarantine(models.Model):
     automatic = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField()
+    announced_expiry = models.DateTimeField(null=True, help_text="The last that was told of.")
     lifted_at = models.DateTimeField(null=True)
 
     class Meta:

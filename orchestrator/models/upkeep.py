@@ -19,6 +19,7 @@ class Pin(models.Model):
     reason = models.TextField()
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField()
+    announced_expiry = models.DateTimeField(null=True, help_text="The last that was told of.")
     lifted_at = models.DateTimeField(null=True)
     next_trial_at = models.DateTimeField()
     trial = models.ForeignKey(

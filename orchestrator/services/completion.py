@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from orchestrator import sql
 from orchestrator.models import Run
-from orchestrator.services import coverage, experiments, lifecycle, pins, verdicts
+from orchestrator.services import coverage, experiments, lifecycle, notices, pins, verdicts
 from orchestrator.services.database import Lock, sole_worker
 from orchestrator.services.failsafe import logged_if_it_fails
 
@@ -17,6 +17,7 @@ BEFORE_FINISHING: list[Callable[[Run], None]] = [
 ON_FINISHING: list[Callable[[Run], None]] = [
     experiments.record_ignored,
     pins.record_trial,
+    notices.announce_main,
 ]
 """These run in the transaction that finishes the run, so they must be quick."""
 

@@ -21,6 +21,7 @@ class Lock(IntEnum):
     GITHUB_OUTBOX = 21
     GITHUB_POLL = 22
     UPLOAD = 20
+    NOTICES = 21
 
 
 def database_now() -> datetime:

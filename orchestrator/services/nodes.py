@@ -8,7 +8,7 @@ from orchestrator.domain.text import storable
 from orchestrator.errors import ConflictError, NotFoundError, SupersededError
 from orchestrator.models import Card, Lease, Node, Pool
 from orchestrator.queries.lab import is_online
-from orchestrator.services import audit, broker_accounts, leases, scheduling
+from orchestrator.services import audit, broker_accounts, leases, notices, scheduling
 from orchestrator.services.accounts import new_token, token_digest
 from orchestrator.services.database import database_now
 from workers.protocol.messages import CardStatus, Enrolment, Heartbeat, Hello, Orders
@@ -112,7 +112,11 @@ def drain(node: Node, card: int | None, reason: str, actor: str) -> None:
     scheduling.schedule()
 
 
+@transaction.atomic
 def mark_drained(node: Node, card: int | None, reason: str, actor: str) -> None:
+    place = Node.objects.filter(pk=node.pk) if card is None else node.cards.filter(index=card)
+    if place.select_for_update(no_key=True).filter(drain_reason="").exists():
+        notices.announce_drain(node, card, reason, actor)
     _set_drain_reason(node, card, f"{reason} ({actor})")
     audit.record(actor, "drained", f"{_place(node, card)}: {reason}")
 

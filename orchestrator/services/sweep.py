@@ -21,6 +21,8 @@ from orchestrator.services import (
     leases,
     logs,
     node_care,
+    notice_hooks,
+    notices,
     pins,
     schedules,
     scheduling,
@@ -71,6 +73,8 @@ UPKEEP: Steps = [
     pins.start_due_trials,
 ]
 """These may wait long for a disk or a git host, so they have a thread of their own."""
+NOTICES: Steps = [notices.announce_expiries, notice_hooks.send_due]
+"""So have these: a webhook that hangs must not delay a scheduled run."""
 
 
 def run_steps(steps: Steps) -> None:
@@ -91,6 +95,7 @@ def keep_up() -> None:
 def sweep_forever() -> NoReturn:
     threading.Thread(target=_repeat, args=([keep_up],), name="upkeep", daemon=True).start()
     threading.Thread(target=_repeat, args=([github.tend],), name="github", daemon=True).start()
+    threading.Thread(target=_repeat, args=(NOTICES,), name="notices", daemon=True).start()
     _repeat(STEPS)
 
 

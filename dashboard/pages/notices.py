@@ -1,0 +1,56 @@
+"""Outgoing webhooks, of a project or of the lab."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from dashboard.identity import actor_of, site_address
+from dashboard.notice_access import find_hook, owner_of_hooks
+from dashboard.pages.forms import errors_on
+from dashboard.pages.projects import project_context
+from orchestrator.models import NoticeFormat
+from orchestrator.queries.notices import hooks_of, recent_notices
+from orchestrator.services import notice_hooks
+
+
+class HookForm(forms.Form):
+    url = forms.CharField(
+        label="Address",
+        widget=forms.TextInput({"autocomplete": "off", "placeholder": "https://"}),
+        help_text="It is stored encrypted, and only its host is shown again.",
+    )
+    kind = forms.TypedChoiceField(label="Format", choices=NoticeFormat.choices, coerce=NoticeFormat)
+    secret = forms.CharField(
+        label="Signing secret",
+        required=False,
+        max_length=500,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        help_text="Optional. For plain JSON, or a Feishu bot that checks signatures.",
+    )
+
+
+def notices(request: HttpRequest, slug: str | None = None) -> HttpResponse:
+    project, form = owner_of_hooks(request, slug), HookForm(request.POST or None)
+    if form.is_valid():
+        with errors_on(form):
+            origin = {"site": site_address(request), "actor": actor_of(request).name}
+            hook = notice_hooks.add_hook(project, **form.cleaned_data, **origin)
+            messages.success(request, f"Added {hook}.")
+            return redirect(request.path)
+    context = {"form": form, "hooks": hooks_of(project), "notices": recent_notices(project)}
+    context |= project_context(request, project) if project else {}
+    return render(request, "notices.html", context)
+
+
+@require_POST
+def change_hook(request: HttpRequest, hook_id: int) -> HttpResponse:
+    hook, actor = find_hook(request, hook_id), actor_of(request).name
+    if "remove" in request.POST:
+        notice_hooks.remove_hook(hook, actor)
+    elif error := notice_hooks.send_test(hook, actor).error:
+        messages.error(request, error)
+    else:
+        messages.success(request, f"{hook.host} took the test.")
+    return redirect("notices", hook.project.slug) if hook.project else redirect("lab_notices")
