@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
+from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, JsonResponse
@@ -11,6 +12,7 @@ from ninja import NinjaAPI, Schema
 from ninja.errors import HttpError, ValidationError
 
 from orchestrator import errors
+from orchestrator.storage import disk
 
 logger = logging.getLogger(__name__)
 
@@ -19,6 +21,7 @@ _STATUSES = {
     errors.ForbiddenError: 403,
     errors.NotFoundError: 404,
     errors.ConflictError: 409,
+    errors.GoneError: 410,
     errors.TooLargeError: 413,
 }
 
@@ -60,7 +63,13 @@ def _respond(request: HttpRequest, error: Any) -> JsonResponse:
     if isinstance(cause, errors.RefusalError):
         return error_response(status_of(cause), cause.code, str(cause))
     if isinstance(cause, RequestDataTooBig):
-        return error_response(413, "too_large", "The request's body is too large.")
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE >> 20
+        return error_response(
+            413, "too_large", f"The request's body is too large: over {limit} MiB."
+        )
+    if isinstance(cause, OSError) and cause.errno in disk.FULL:
+        logger.error("No room for %s: %s", request.path, cause.strerror)
+        return error_response(507, "disk_full", "The server's disk is full. Try again later.")
     if isinstance(error, ValidationError):
         fields = [_field_problem(each) for each in error.errors]
         message = " ".join(f"{each['field']}: {each['message']}." for each in fields)

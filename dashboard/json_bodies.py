@@ -10,19 +10,29 @@ from ninja.parser import Parser
 from orchestrator.domain.text import storable
 from orchestrator.errors import InvalidError
 
+MAX_DEPTH = 64
+_TOO_DEEP = f"The body is nested more than {MAX_DEPTH} deep."
+
 
 class StrictParser(Parser):
     """People's text is refused rather than changed."""
 
     def parse_body(self, request: HttpRequest) -> Any:
-        return _map_text(json.loads(request.body), _require_storable)
+        return _map_text(_parse(request.body), _require_storable)
 
 
 class RepairingParser(Parser):
     """An agent's text is repaired, since it would only send the same report again."""
 
     def parse_body(self, request: HttpRequest) -> Any:
-        return _map_text(json.loads(request.body), storable)
+        return _map_text(_parse(request.body), storable)
+
+
+def _parse(body: bytes) -> Any:
+    try:
+        return json.loads(body)
+    except RecursionError:
+        raise InvalidError(_TOO_DEEP) from None
 
 
 def _require_storable(text: str) -> str:
@@ -31,9 +41,11 @@ def _require_storable(text: str) -> str:
     return text
 
 
-def _map_text(value: Any, change: Callable[[str], str]) -> Any:
+def _map_text(value: Any, change: Callable[[str], str], depth: int = 0) -> Any:
+    if depth > MAX_DEPTH:
+        raise InvalidError(_TOO_DEEP)
     if isinstance(value, dict):
-        return {change(key): _map_text(each, change) for key, each in value.items()}
+        return {change(key): _map_text(each, change, depth + 1) for key, each in value.items()}
     if isinstance(value, list):
-        return [_map_text(each, change) for each in value]
+        return [_map_text(each, change, depth + 1) for each in value]
     return change(value) if isinstance(value, str) else value

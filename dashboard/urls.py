@@ -1,7 +1,7 @@
 from django.contrib.auth import views as auth
 from django.urls import path
 
-from dashboard import health, hooks
+from dashboard import health, hooks, metrics
 from dashboard.agent_api.routes import api as agent_api
 from dashboard.api.root import api
 from dashboard.pages import (
@@ -12,6 +12,7 @@ from dashboard.pages import (
     github,
     home,
     lab,
+    login,
     logs,
     notices,
     projects,
@@ -28,11 +29,12 @@ handler404 = "dashboard.middleware.not_found"
 urlpatterns = [
     path("", home.home, name="home"),
     path("healthz", health.healthz),
+    path("metrics", metrics.metrics),
     path("api/v1/", api.urls),
     path(f"{API_PREFIX.lstrip('/')}/", agent_api.urls),
     path("hooks/github/<str:slug>", hooks.github, name="github_hook"),
     path("schema/testyard.json", projects.pipeline_schema),
-    path("login", auth.LoginView.as_view(), name="login"),
+    path("login", login.ThrottledLogin.as_view(), name="login"),
     path("login/link/<str:key>", accounts.login_by_link),
     path("logout", auth.LogoutView.as_view(), name="logout"),
     path("settings/password", accounts.password, name="password"),

@@ -25,6 +25,18 @@ class TooLargeError(RefusalError):
     code = "too_large"
 
 
+class GoneError(RefusalError):
+    code = "expired"
+
+
+class TooManyError(RefusalError):
+    code = "too_many_requests"
+
+    def __init__(self, message: str, wait_seconds: int) -> None:
+        super().__init__(message)
+        self.wait_seconds = wait_seconds
+
+
 class ConflictError(RefusalError):
     code = "conflict"
 

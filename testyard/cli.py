@@ -10,6 +10,8 @@ import typer
 
 from testyard.commands import (
     agent,
+    backups,
+    doctor,
     inspect_config,
     inspect_coverage,
     inspect_history,
@@ -49,6 +51,9 @@ app.command(
     add_help_option=False,
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
 )(serve.manage)
+
+for chore in (doctor.doctor, backups.backup, backups.restore):
+    app.command(rich_help_panel="Look after it")(chore)
 
 for request in (runs.run, runs.rerun, runs.cancel, runs.status, runs.logs, upload.upload):
     app.command(rich_help_panel="Client (set TESTYARD_URL and TESTYARD_TOKEN)")(request)

@@ -12,6 +12,12 @@ def _setting(name: str, default: str = "") -> str:
     return os.environ.get(f"TESTYARD_{name}") or default
 
 
+def _number(name: str, default: int) -> int:
+    if not (text := _setting(name, str(default)).strip()).isdecimal():
+        raise SystemExit(f"testyard: TESTYARD_{name} takes a whole number, not {text!r}.")
+    return int(text)
+
+
 def _verifying(url: str) -> str:
     """Celery takes any certificate unless the address tells it not to."""
     if not url.startswith("rediss://") or "ssl_cert_reqs=" in url:
@@ -27,7 +33,17 @@ HEARTBEAT_SECONDS = float(_setting("HEARTBEAT_SECONDS", "3"))
 # Long enough to ride out a node that swaps or a switch that reboots.
 LEASE_SECONDS = float(_setting("LEASE_SECONDS", "60"))
 INFRA_RETRIES = int(_setting("INFRA_RETRIES", "2"))
-MAX_LOG_BYTES = max(int(_setting("MAX_LOG_MIB", "1024")), 1) * 2**20
+MAX_LOG_BYTES = max(_number("MAX_LOG_MIB", 1024), 1) * 2**20
+# Fifteen scripts with one token can each poll every 50 ms.
+REQUESTS_PER_MINUTE = _number("REQUESTS_PER_MINUTE", 18_000)
+KEEP_LOGS_DAYS = _number("KEEP_LOGS_DAYS", 90)
+KEEP_FILES_DAYS = _number("KEEP_FILES_DAYS", 90)
+KEEP_RESULTS_DAYS = _number("KEEP_RESULTS_DAYS", 400)
+KEEP_AUDIT_DAYS = _number("KEEP_AUDIT_DAYS", 0)
+# Twice the largest pipeline. Logs, reports and uploads are streamed, with limits of their own.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 2**20
+# No form takes a file, and Django would spool one of any size.
+DATA_UPLOAD_MAX_NUMBER_FILES = 0
 
 SECRET_KEY = _setting("SECRET_KEY")
 DEBUG = _setting("DEBUG") == "1"
@@ -39,7 +55,14 @@ ALLOWED_HOSTS = [
     *filter(None, [_public.hostname, *_setting("ALLOWED_HOSTS").replace(" ", "").split(",")]),
 ]
 CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"] if PUBLIC_URL else []
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+BEHIND_PROXY = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+if BEHIND_PROXY:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT, SECURE_SSL_HOST = True, _public.netloc
+    # Health checks, agents and scrapers on the server's own network do not pass the proxy.
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^agent/", r"^metrics$"]
+    SECURE_HSTS_SECONDS = 30 * 86400
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 # Cookies ignore the port, so Django's default names would clash with other sites on this host.
 SESSION_COOKIE_NAME = "testyard_session"
 CSRF_COOKIE_NAME = "testyard_csrf"
@@ -70,6 +93,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "dashboard.rate_limit.RateLimit",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -114,12 +138,16 @@ if _plotly and _plotly.origin:
 TIME_ZONE = _setting("TIME_ZONE", "UTC")
 USE_I18N = False
 
+_log_format = "json" if _setting("LOG_FORMAT").lower() == "json" else "plain"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+        "json": {"()": "testyard.json_log.JsonFormatter"},
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},
     # It logs the address of each request, and a webhook's is a secret.
     "loggers": {"httpx": {"level": "WARNING"}},
-    "root": {"handlers": ["stderr"], "level": _setting("LOG_LEVEL", "WARNING")},
+    "root": {"handlers": ["stderr"], "level": _setting("LOG_LEVEL", "WARNING").upper()},
 }

@@ -12,6 +12,7 @@ from importlib.metadata import version
 from workers.attempts.held import HeldAttempts
 from workers.attempts.recovery import recover, remove_job_folders
 from workers.attempts.spool import Result, Spool
+from workers.checkout.expiry import keep_expiring_caches
 from workers.client import ServerClient, ServerRefused
 from workers.consumer import QueueConsumer, reachable_broker_url
 from workers.errors import AgentError
@@ -83,6 +84,7 @@ class Agent:
         for attempt_id, result in self._undelivered.items():
             self._attempts.deliver_earlier(attempt_id, result)
         self._heart.start(welcome.heartbeat_seconds)
+        keep_expiring_caches(node.home.git_caches, node.settings.keep_caches_days, self._stopping)
         node.cards.start(on_change=self._heart.wake)
         if welcome.broker_url is None:
             self._mark_ready()

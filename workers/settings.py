@@ -61,6 +61,7 @@ class NodeSettings(BaseModel):
     grace_seconds: float = Field(default=10, ge=0)
     prepare_timeout_seconds: float = Field(default=3600, gt=0)
     min_free_disk_mib: int = Field(default=1024, ge=0)
+    keep_caches_days: float = Field(default=30, ge=0)
     max_log_mib: int = Field(default=8192, ge=1)
 
     vendor: str = "auto"

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 
 from dashboard.errors import error_response
+from orchestrator.errors import GoneError
 from orchestrator.models import Attempt
 from orchestrator.parsers.log_text import charset_of
 from orchestrator.storage.attempt_files import attempt_folder
@@ -15,6 +16,8 @@ _SAMPLE_BYTES = 64 * 1024
 
 
 def log_response(request: HttpRequest, attempt: Attempt, *, download: bool) -> HttpResponseBase:
+    if attempt.log_expired:
+        raise GoneError(f"The log of attempt {attempt.pk} has expired. Its failures are kept.")
     log = Log(attempt_folder(attempt.pk))
     wanted = _requested_range(request.headers.get("Range", ""), log.size)
     response: HttpResponseBase

@@ -35,8 +35,8 @@ def notices(request: HttpRequest, slug: str | None = None) -> HttpResponse:
     project, form = owner_of_hooks(request, slug), HookForm(request.POST or None)
     if form.is_valid():
         with errors_on(form):
-            origin = {"site": site_address(request), "actor": actor_of(request).name}
-            hook = notice_hooks.add_hook(project, **form.cleaned_data, **origin)
+            site, actor = site_address(request), actor_of(request).name
+            hook = notice_hooks.add_hook(project, **form.cleaned_data, site=site, actor=actor)
             messages.success(request, f"Added {hook}.")
             return redirect(request.path)
     context = {"form": form, "hooks": hooks_of(project), "notices": recent_notices(project)}

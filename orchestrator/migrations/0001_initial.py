@@ -288,6 +288,20 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="LoginFailure",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(help_text="A digest of what was typed.")),
+                ("address", models.CharField()),
+                ("at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Node",
             fields=[
                 (

@@ -1,6 +1,6 @@
 """Tables and their constraints, a file per subject."""
 
-from orchestrator.models.accounts import ApiToken, Role, Scope, User
+from orchestrator.models.accounts import ApiToken, LoginFailure, Role, Scope, User
 from orchestrator.models.coverage import Measurement, PoolCoverage, RunCoverage
 from orchestrator.models.failures import Diagnosis, Failure, FailureGroup, Finding
 from orchestrator.models.github import (
@@ -52,6 +52,7 @@ __all__ = [
     "Job",
     "Language",
     "Lease",
+    "LoginFailure",
     "MainStatus",
     "Measurement",
     "Node",

@@ -45,3 +45,12 @@ class ApiToken(models.Model):
     def is_active(self) -> bool:
         expired = self.expires_at is not None and self.expires_at <= timezone.now()
         return self.revoked_at is None and not expired
+
+
+class LoginFailure(models.Model):
+    name = models.CharField(help_text="A digest of what was typed.")
+    address = models.CharField()
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return f"from {self.address}"

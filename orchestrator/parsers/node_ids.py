@@ -37,8 +37,8 @@ class NodeIds:
         for module, classes in splits:
             path = self._from_root.get(module)
             # pytest names files from its rootdir, which may be a folder of the repository.
-            if not path and by_pytest and len(found := self._from_any_folder.get(module, ())) == 1:
-                (path,) = found
+            if not path and by_pytest and len(self._from_any_folder.get(module, ())) == 1:
+                (path,) = self._from_any_folder[module]
             if path:
                 return "::".join([path, *classes])
         for module, classes in splits if by_pytest else []:

@@ -16,7 +16,9 @@ from orchestrator.git.history import RunHistory
 from orchestrator.models import Attempt, Card, Environment, Failure, Job, Result, SeriesHealth
 from workers.protocol.messages import Ending
 
-BELIEVED = Q(ending__in=[Ending.EXITED, Ending.TIMED_OUT]) & ~Q(outcome=Outcome.INFRA_ERROR)
+BELIEVED = Q(ending__in=[Ending.EXITED, Ending.TIMED_OUT], results_expired=False) & ~Q(
+    outcome=Outcome.INFRA_ERROR
+)
 """Attempts whose results say something about the code."""
 
 _RECENT_RUNS = 100

@@ -22,6 +22,8 @@ class Lock(IntEnum):
     GITHUB_POLL = 22
     UPLOAD = 20
     NOTICES = 21
+    RETENTION = 22
+    LOGINS = 23
 
 
 def database_now() -> datetime:

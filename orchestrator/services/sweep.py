@@ -24,6 +24,7 @@ from orchestrator.services import (
     notice_hooks,
     notices,
     pins,
+    retention,
     schedules,
     scheduling,
 )
@@ -71,6 +72,7 @@ UPKEEP: Steps = [
     node_care.drain_sick_nodes,
     schedules.start_due_runs,
     pins.start_due_trials,
+    retention.expire_some,
 ]
 """These may wait long for a disk or a git host, so they have a thread of their own."""
 NOTICES: Steps = [notices.announce_expiries, notice_hooks.send_due]

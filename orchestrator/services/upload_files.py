@@ -20,12 +20,13 @@ _KINDS = {Part.JUNIT: FileKind.JUNIT, Part.COVERAGE: FileKind.COVERAGE, Part.LOG
 
 
 def attach(attempt: Attempt, files: Sequence[Received], python_version: str) -> None:
-    """The first log is the attempt's own, and the others are side logs. Saves nothing of it."""
+    """The first log is the attempt's own, and the rest are side logs. The caller saves `attempt`."""
     with Log(attempt_folder(attempt.pk)) as log:
         has_log = bool(log.size) or attempt.log_expired
     taken = set(attempt.files.values_list("key", flat=True))
     rows = []
-    for file in files:
+    # Packages first: they can be refused, and then no file must have been written.
+    for file in sorted(files, key=lambda file: file.part != Part.PACKAGES):
         if file.part == Part.PACKAGES:
             _record_packages(attempt, file, python_version)
         elif file.part == Part.PATHS:

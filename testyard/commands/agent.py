@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Option
 
 from testyard.commands.exits import fail
+from testyard.json_log import JsonFormatter
 
 
 def agent(
@@ -86,6 +87,8 @@ def agent(
 
 def _log_to_stderr() -> None:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+    if os.environ.get("TESTYARD_LOG_FORMAT", "").lower() == "json":
+        logging.getLogger().handlers[0].setFormatter(JsonFormatter())
     logging.getLogger("workers").setLevel(logging.INFO)
     # They print a traceback for each try at a Redis that is away. The agent says so in one line.
     for library in ("celery", "kombu"):

@@ -31,6 +31,7 @@ class Cache:
     def locked(self) -> Iterator[None]:
         with self._lock_file.open("a") as lock:
             self._git.stop.wait_for(lambda: fcntl.flock(lock, fcntl.LOCK_EX))
+            self._lock_file.touch()
             yield
 
     def fetch(self, source: Source, download: Download) -> None:
