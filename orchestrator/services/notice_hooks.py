@@ -156,8 +156,9 @@ def _failure_in(response: httpx.Response, hook: NoticeHook) -> _Failure | None:
         reply += chunk
         if len(reply) > _REPLY_BYTES or time.monotonic() > deadline:
             break
-    # Error pages often repeat the path, which is the secret part of the address.
-    said = reply.decode(errors="replace")
+    is_page = "html" in response.headers.get("Content-Type", "") and b"<" in reply
+    said = "" if is_page else reply.decode(errors="replace")
+    # Errors often repeat the path, which is the secret part of the address.
     if len(path := response.url.path) > 1:
         said = said.replace(path, "/…")
     why = f"{hook.host} answered {status}: {notices.one_line(said) or response.reason_phrase}"

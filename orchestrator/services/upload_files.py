@@ -20,7 +20,7 @@ _KINDS = {Part.JUNIT: FileKind.JUNIT, Part.COVERAGE: FileKind.COVERAGE, Part.LOG
 
 
 def attach(attempt: Attempt, files: Sequence[Received], python_version: str) -> None:
-    """The first log is the attempt's own, and the rest are side logs. The caller saves `attempt`."""
+    """The first log is the attempt's own, and the rest side logs. The caller saves `attempt`."""
     with Log(attempt_folder(attempt.pk)) as log:
         has_log = bool(log.size) or attempt.log_expired
     taken = set(attempt.files.values_list("key", flat=True))
