@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from enum import IntEnum
+from enum import IntEnum, unique
 
 from django.db import Error, connection
 
 
+@unique
 class Lock(IntEnum):
     PLACEMENT = 1
     CONCLUSION = 2
@@ -20,10 +21,10 @@ class Lock(IntEnum):
     GITHUB_DELIVERIES = 20
     GITHUB_OUTBOX = 21
     GITHUB_POLL = 22
-    UPLOAD = 20
-    NOTICES = 21
-    RETENTION = 22
-    LOGINS = 23
+    UPLOAD = 30
+    NOTICES = 31
+    RETENTION = 32
+    LOGINS = 33
 
 
 def database_now() -> datetime:

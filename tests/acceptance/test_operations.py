@@ -22,7 +22,10 @@ def test_a_backup_goes_from_a_running_home_to_configured_servers_and_back(
     stack, services, repo, tmp_path
 ):
     check = 'echo 你好; test "$WORD" = "open sesame"'
-    repo.commit(jobs={"unit": {"pools": ["a100"], "run": check}})
+    job = {"pools": ["a100"], "run": check, "coverage_reports": ["lcov.info"]}
+    repo.commit(
+        {"a.c": "int a;", "lcov.info": "SF:a.c\nDA:1,1\nend_of_record\n"}, jobs={"unit": job}
+    )
     project = stack.project(repo)
     stack.api.put(f"/projects/{project}/secrets/WORD", json={"value": "open sesame"})
     before = stack.run(project)
@@ -52,6 +55,8 @@ def test_a_backup_goes_from_a_running_home_to_configured_servers_and_back(
             restored.api.headers["Authorization"] = f"Bearer {stack.token}"
             assert restored.get(f"/runs/{before['id']}") == before
             assert restored.log(before["jobs"][0]) == stack.log(before["jobs"][0])
+            (covered,) = restored.get(f"/runs/{before['id']}/coverage/files")["items"]
+            assert covered["path"] == "a.c"
             # This needs the mirror, the secret and the counters.
             after = restored.run(project, before["commit"])
             assert (after["outcome"], after["id"] > before["id"]) == ("passed", True)

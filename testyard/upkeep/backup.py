@@ -26,7 +26,7 @@ from testyard.launcher.home import Home, LaunchError
 FORMAT = 1
 MANIFEST, SEQUENCES = "manifest.json", "sequences.json"
 HOME_FILES = ("secret-key", "admin-password", "admin-token", "enrol-token")
-DATA_FOLDERS = ("attempts", "mirrors")
+DATA_FOLDERS = ("attempts", "coverage", "mirrors")
 _OUR_TABLES = ("orchestrator_", "auth_", "django_")
 
 

@@ -13,7 +13,7 @@ from django.utils import timezone
 from orchestrator.domain.text import duration, plural
 from orchestrator.encryption import decrypt
 from orchestrator.errors import ConflictError
-from orchestrator.models import Node, NoticeHook, Project, Secret, ServerPulse
+from orchestrator.models import GitHubLink, Node, NoticeHook, Project, Secret, ServerPulse
 from orchestrator.queries.lab import node_status
 from orchestrator.queries.vitals import oldest_unread_seconds, oldest_unsealed_seconds
 from orchestrator.storage.disk import free_and_total, require_room
@@ -92,6 +92,8 @@ def _key() -> Check:
         *Project.objects.exclude(repo_credential="").values_list("repo_credential", flat=True),
         *NoticeHook.objects.values_list("encrypted_url", flat=True),
     ]
+    for values in GitHubLink.objects.values_list("token", "webhook_secret", "private_key"):
+        stored += filter(None, values)
     try:
         for value in stored:
             decrypt(value, "a stored secret")

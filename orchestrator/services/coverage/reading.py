@@ -7,6 +7,7 @@ from orchestrator.models import Attempt, Measurement
 from orchestrator.parsers.coverage import AttemptCoverage, read_coverage
 from orchestrator.parsers.coverage.unrooted import read_unrooted
 from orchestrator.queries.coverage_history import CoverageHistory
+from orchestrator.queries.uploads import repository_paths
 from orchestrator.storage.attempt_files import file_path
 from orchestrator.storage.coverage_files import of_attempt, write_report
 from workers.protocol.job import CoverageSettings
@@ -25,7 +26,9 @@ def read_attempt(attempt: Attempt, history: RunHistory) -> None:
         first, count = storable(read.unmapped[0], 200), plural(len(read.unmapped), "name")
         remarks.append(f"Coverage leaves out {count} that the repository lacks, such as {first}.")
     required = (attempt.job.plan.get("coverage") or {}).get("required")
-    if required and (read.damaged_files or not read.report.totals.lines):
+    # An upload has no pipeline to say that its coverage is optional.
+    damaged = read.damaged_files and (required or attempt.job.run.uploaded)
+    if damaged or (required and not read.report.totals.lines):
         attempt.problems.extend(remarks or ["Coverage is required, and no line was measured."])
     else:
         attempt.notes.extend(remarks)
@@ -37,7 +40,7 @@ def measure(attempt: Attempt, history: CoverageHistory) -> AttemptCoverage | Non
     files = [(file.name, file_path(attempt.pk, file.key)) for file in sent]
     if not files:
         return None
-    if paths := history.git.paths:
+    if paths := repository_paths(attempt, history.git):
         policy, own = history.policy, attempt.job.plan.get("coverage")
         settings = CoverageSettings(**own or {"include": policy.include, "omit": policy.omit})
         read = read_coverage(files, paths, rules=policy.rules, settings=settings)

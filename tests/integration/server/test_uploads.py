@@ -69,6 +69,25 @@ def test_a_project_that_only_uploads_finds_its_flaky_test(site):
     assert [(each["test"], each["pool"]) for each in flaky] == [("test_a", "p800")]
 
 
+@pytest.mark.parametrize("fetchable", [True, False])
+def test_a_project_that_only_uploads_gets_a_coverage_trend(site, tmp_path, fetchable):
+    commits = [site.repo.commit({"lib/a.py": f"a = {n}\nb = 2\n"}) for n in range(2)]
+    if not fetchable:
+        site.repo.path.rename(tmp_path / "gone")
+    for hits, commit in enumerate(commits):
+        lcov = b"SF:/home/runner/work/lib/a.py\nDA:1,1\nDA:2,%d\nend_of_record\n" % hits
+        upload(site, commit, GREEN)
+        run = upload(site, commit, files={"coverage/lcov.info": lcov, "paths": b"lib/a.py"})
+    assert outcomes(run) == [["passed"]]
+    (file,) = site.admin.get(f"/runs/{run['id']}/coverage/files")["items"]
+    assert file["path"] == "lib/a.py"
+    trend = site.admin.get("/projects/lib/coverage")["items"]
+    assert {each["commit"]: each["totals"]["percent"] for each in trend} == {
+        commits[0]: 50,
+        commits[1]: 100,
+    }
+
+
 def test_a_change_is_blamed_even_if_the_repository_cannot_be_fetched(site, tmp_path):
     site.repo.path.rename(tmp_path / "gone")
     upload(site, UNKNOWN, GREEN)
@@ -101,6 +120,7 @@ def test_a_branch_commit_that_reaches_main_becomes_part_of_its_history(site, hea
         ),
         ({"junit/ok.xml": GREEN}, {"missing": ["out/*.xml"]}, "No report was found at out/*.xml"),
         ({"junit/ok.xml": GREEN}, {"exit_code": 139}, "SIGSEGV"),
+        ({"junit/ok.xml": GREEN, "coverage/c.xml": b"<coverage"}, {}, "c.xml cannot be read"),
         ({"junit/none.xml": junit({})}, {}, "No test ran"),
         ({"log/job.log": b"fine\n"}, {}, "exit status is unknown"),
     ],
