@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
+from orchestrator import sql
 from orchestrator.domain.lifecycle import RED, Outcome
 from orchestrator.domain.notices import Message
 from orchestrator.models import MainStatus, Node, Notice, NoticeHook, Pin, Project, Quarantine, Run
@@ -13,6 +14,10 @@ from orchestrator.queries.failures import findings_of, standing_attempts
 
 _FINDINGS_TOLD = 5
 _EXPIRIES_AT_ONCE = 100
+_SAME_COLOUR = """
+UPDATE orchestrator_mainstatus SET last_run = greatest(last_run, %(run)s)
+WHERE project_id = %(project)s AND red = %(red)s RETURNING red
+"""
 _WORDS = {
     "main_red": ("{project}: {branch} is red", "{project}：{branch} 分支测试失败"),
     "main_recovered": ("{project}: {branch} has recovered", "{project}：{branch} 分支已恢复"),
@@ -30,8 +35,10 @@ def announce_main(run: Run) -> None:
     """Called as a run finishes. Only a change of colour is news."""
     if not run.is_mainline or run.outcome not in (*RED, Outcome.PASSED):
         return
-    status = MainStatus.objects.select_for_update().get_or_create(project=run.project)[0]
     red = run.outcome in RED
+    if sql.rows(_SAME_COLOUR, project=run.project_id, red=red, run=run.pk):
+        return
+    status = MainStatus.objects.select_for_update().get_or_create(project=run.project)[0]
     if run.pk < status.last_run or (status.red and not red and _red_jobs_are_still_to_come(run)):
         return
     if red != status.red:
