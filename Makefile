@@ -4,13 +4,20 @@ BIN := .venv/bin
 # Testyard starts many processes, and each would compile Django anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test check install lock
+.PHONY: demo test check bench install lock
 
 demo: install
 	exec $(BIN)/testyard demo $(ARGS)
 
 test: install
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=3 --dist=loadgroup --no-loadscope-reorder $(ARGS)
+
+bench: install
+	$(BIN)/python -m benchmarks.peers
+	$(BIN)/python -m benchmarks.plugin_overhead
+	$(BIN)/python -m benchmarks.log_analysis
+	$(BIN)/python -m benchmarks.coverage_merge
+	$(BIN)/python -m benchmarks.scale
 
 check: install
 	$(BIN)/ruff check .

@@ -15,7 +15,6 @@ import venv
 from pathlib import Path
 
 import psutil
-import psycopg
 from lxml import etree
 
 from tests.repository import Repository
@@ -140,7 +139,6 @@ def measure_buildbot(script):
     subprocess.run([python, "-m", "pip", "install", "--quiet", *BUILDBOT], check=True)
     with scratch_home() as path, Home(path).claim(), running_services(Home(path), lambda _: None):
         url = server_settings(Home(path))["TESTYARD_DATABASE_URL"]
-        psycopg.connect(url).close()
         url = url.replace("postgres://", "postgresql+psycopg2://")
         said = subprocess.run([python, script, "--db-url", url], capture_output=True, check=True)
     figures = json.loads(said.stdout)

@@ -14,6 +14,16 @@ for name in [name for name in os.environ if name.startswith("TESTYARD_")]:
         del os.environ[name]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Under xdist, a stack is started once: the tests that share one go to one process."""
+    for item in items:
+        shares_the_stack = "stack" in item.fixturenames and not hasattr(item.module, "stack")
+        item.add_marker(
+            pytest.mark.xdist_group("stack" if shares_the_stack else item.module.__name__)
+        )
+
+
 @pytest.fixture(scope="session")
 def services():
     """Real PostgreSQL and Redis, started as `testyard up` starts them."""

@@ -1,10 +1,16 @@
+import gc
 import os
+from importlib import import_module
 
+from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "testyard.settings")
 application = get_wsgi_application()
 
-from orchestrator.services import pulse  # noqa: E402  (models need the apps loaded)
+# Django would leave this second of imports to the first request.
+import_module(settings.ROOT_URLCONF)
+# Or every full collection would walk all that they made.
+gc.freeze()
 
-pulse.start()
+import_module("orchestrator.services.pulse").start()

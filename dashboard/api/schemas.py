@@ -5,9 +5,10 @@ from datetime import datetime
 from ninja import Field, Schema
 from pydantic import AwareDatetime, ConfigDict
 
+from orchestrator import sql
 from orchestrator.domain.lifecycle import Outcome, State
 from orchestrator.models import Attempt, Job, Run
-from orchestrator.queries.runs import with_jobs
+from orchestrator.queries.runs import with_jobs_loaded
 from orchestrator.services import terms
 
 
@@ -75,7 +76,7 @@ class JobOut(Schema):
     excuse: str = Field(description="Why it need not pass: it was left out, or skipped.")
     waiting_reason: str
     counts: CountsOut
-    attempts: list[AttemptOut]
+    attempts: list[AttemptOut] = Field(alias="loaded_attempts")
 
     @staticmethod
     def resolve_pool(job: Job) -> str | None:
@@ -106,7 +107,7 @@ class RunOut(Schema):
     requested_by: str
     created_at: datetime
     finished_at: datetime | None
-    jobs: list[JobOut]
+    jobs: list[JobOut] = Field(alias="loaded_jobs")
 
     @staticmethod
     def resolve_project(run: Run) -> str:
@@ -123,4 +124,6 @@ class RunOut(Schema):
 
 def loaded(run: Run) -> Run:
     """As it is now, with all that `RunOut` reads."""
-    return with_jobs(Run.objects.select_related("project")).get(pk=run.pk)
+    fresh = sql.get(Run, run.pk)
+    fresh.project = run.project
+    return with_jobs_loaded(fresh)

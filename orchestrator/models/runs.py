@@ -103,6 +103,10 @@ class Run(Progress):
     def __str__(self) -> str:
         return f"run {self.pk}"
 
+    @cached_property
+    def loaded_jobs(self) -> list["Job"]:
+        return list(self.jobs.all())
+
     @property
     def is_mainline(self) -> bool:
         """Whether it is the pipeline on the default branch, which trends are drawn from."""
@@ -139,10 +143,14 @@ class Job(Progress):
     def spec(self) -> JobSpec:
         return JobSpec.model_validate(self.plan)
 
+    @cached_property
+    def loaded_attempts(self) -> list["Attempt"]:
+        return list(self.attempts.all())
+
     @property
     def last_attempt(self) -> "Attempt":
         """Costs no query once `attempts` is prefetched."""
-        return list(self.attempts.all())[-1]
+        return self.loaded_attempts[-1]
 
     @property
     def shown_status(self) -> str:

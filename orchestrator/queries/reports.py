@@ -1,7 +1,8 @@
 from collections.abc import Sequence
 
+from orchestrator import sql
 from orchestrator.git.history import RunHistory
-from orchestrator.models import Attempt
+from orchestrator.models import Attempt, AttemptFile
 from orchestrator.parsers.attempt_report import AttemptReport, ReportFile, read_attempt
 from orchestrator.parsers.node_ids import NodeIds
 from orchestrator.queries.uploads import repository_paths
@@ -9,11 +10,16 @@ from orchestrator.storage.attempt_files import file_path
 from workers.protocol.messages import FileKind
 
 
+def files_of(attempt: Attempt) -> list[AttemptFile]:
+    return sql.load(AttemptFile, "attempt_id = %(pk)s ORDER BY kind, name", pk=attempt.pk)
+
+
 def report_of(attempt: Attempt) -> AttemptReport:
     """Read an attempt's raw reports."""
     files = [
         ReportFile(FileKind(file.kind), file.name, file_path(attempt.pk, file.key))
-        for file in attempt.files.filter(kind__in=[FileKind.PYTEST_STREAM, FileKind.JUNIT])
+        for file in files_of(attempt)
+        if file.kind in (FileKind.PYTEST_STREAM, FileKind.JUNIT)
     ]
     return read_reports(attempt, files)
 

@@ -1,11 +1,14 @@
 """Runs, with their jobs and attempts."""
 
+from collections import defaultdict
+
 from django.db.models import Prefetch, Q, QuerySet
 
+from orchestrator import sql
 from orchestrator.access import Actor
 from orchestrator.domain.lifecycle import RED, State
 from orchestrator.domain.rerun import JobFacts
-from orchestrator.models import Attempt, Job, Run
+from orchestrator.models import Attempt, Job, Node, Pool, Run
 
 STATUS_FILTERS = {
     "red": Q(outcome__in=RED),
@@ -39,6 +42,28 @@ def with_jobs(runs: QuerySet[Run]) -> QuerySet[Run]:
     """Three queries, however many runs, jobs and attempts there are."""
     jobs = Job.objects.select_related("pool").prefetch_related(attempts_of_jobs())
     return runs.prefetch_related(Prefetch("jobs", jobs))
+
+
+def with_jobs_loaded(run: Run) -> Run:
+    """As `with_jobs`, at a third of the cost: every client asks for its one run all the time."""
+    jobs = sql.load(Job, "run_id = %(run)s ORDER BY id", deferring="plan", run=run.pk)
+    of_jobs = "job_id = ANY(%(jobs)s) ORDER BY id"
+    attempts = sql.load(Attempt, of_jobs, deferring="selection", jobs=[job.pk for job in jobs])
+    pools = _by_id(Pool, {job.pool_id for job in jobs})
+    nodes = _by_id(Node, {each.node_id for each in attempts})
+    by_job = defaultdict(list)
+    for attempt in attempts:
+        attempt.node = nodes.get(attempt.node_id)
+        by_job[attempt.job_id].append(attempt)
+    for job in jobs:
+        job.pool, job.loaded_attempts = pools.get(job.pool_id), by_job[job.pk]
+    run.loaded_jobs = jobs
+    return run
+
+
+def _by_id(model: type[sql.Row], ids: set[int | None]) -> dict[int | None, sql.Row]:
+    wanted = [pk for pk in ids if pk]
+    return {row.pk: row for row in sql.load(model, "id = ANY(%(ids)s::bigint[])", ids=wanted)}
 
 
 def job_facts(run: Run) -> list[JobFacts]:

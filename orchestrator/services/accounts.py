@@ -12,7 +12,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from orchestrator import access
+from orchestrator import access, sql
 from orchestrator.errors import ConflictError, ForbiddenError, InvalidError
 from orchestrator.models import ApiToken, Project, Role, Scope, User
 
@@ -61,8 +61,11 @@ def revoke_token(token: ApiToken) -> None:
 
 
 def authenticate(text: str) -> ApiToken | None:
-    token = ApiToken.objects.select_related("user").filter(digest=token_digest(text)).first()
-    if token is None or not token.is_active or not token.user.is_active:
+    token = next(iter(sql.load(ApiToken, "digest = %(digest)s", digest=token_digest(text))), None)
+    if token is None or not token.is_active:
+        return None
+    token.user = sql.get(User, token.user_id)
+    if not token.user.is_active:
         return None
     now = timezone.now()
     if token.last_used_at is None or now - token.last_used_at > _USE_RESOLUTION:

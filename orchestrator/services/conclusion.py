@@ -1,17 +1,19 @@
 """Reads an ended attempt's reports and gives it its outcome."""
 
+import json
 import logging
 from dataclasses import asdict
 
 from django.db import InterfaceError, OperationalError
 
+from orchestrator import sql
 from orchestrator.domain.causes import with_job_cause
 from orchestrator.domain.judgement import NODE_ENDINGS, Evidence, Judgement, judge
 from orchestrator.domain.lifecycle import RED, Outcome, State
 from orchestrator.domain.results import AttemptReport, TestOutcome, TestResult, count
 from orchestrator.domain.text import storable
 from orchestrator.git.history import RunHistory
-from orchestrator.models import Attempt, Job
+from orchestrator.models import Attempt, Job, Run
 from orchestrator.queries.analysis import Analyser
 from orchestrator.queries.reports import report_of
 from orchestrator.queries.results import job_counts
@@ -34,18 +36,21 @@ from workers.protocol.messages import Ending
 
 logger = logging.getLogger(__name__)
 
+_COUNT_AND_ASK = """
+WITH counted AS (UPDATE orchestrator_job SET counts = %(counts)s WHERE id = %(job)s)
+SELECT cancel_requested FROM orchestrator_attempt WHERE id = %(attempt)s
+"""
+
 
 def conclude(attempt_id: int) -> None:
     """Safe to repeat, to interrupt and to start twice at once."""
     with sole_worker(Lock.CONCLUSION, attempt_id) as alone:
-        waiting = Attempt.objects.filter(pk=attempt_id, state=State.PROCESSING)
-        attempt = (
-            waiting.select_related("job__run__project", "job__pool", "node").first()
-            if alone
-            else None
-        )
-        if attempt is None:
+        waiting = "id = %(pk)s AND state = 'processing'"
+        if not (found := alone and sql.load(Attempt, waiting, pk=attempt_id)):
             return
+        attempt = found[0]
+        job = attempt.job = sql.get(Job, attempt.job_id)
+        job.run = sql.get(Run, job.run_id)
         try:
             judgement = _read_and_judge(attempt)
         except (OperationalError, InterfaceError):
@@ -66,7 +71,8 @@ def _read_and_judge(attempt: Attempt) -> Judgement:
     ingest.store_results(attempt, results)
     counts = count(results)
     attempt.counts = asdict(counts)
-    attempt.save(update_fields=["environment", "counts"])
+    if results or attempt.environment_id:
+        attempt.save(update_fields=["environment", "counts"])
 
     history = RunHistory(attempt.job.run)
     coverage.read_attempt(attempt, history)
@@ -117,7 +123,9 @@ def _cancellation_reason(attempt: Attempt) -> str | None:
 def _finish(attempt: Attempt, judgement: Judgement) -> None:
     counts = job_counts(attempt, judgement.outcome)
     with lifecycle.locked_run(attempt.job.run_id) as run:
-        attempt.refresh_from_db(fields=["cancel_requested"])
+        [(attempt.cancel_requested,)] = sql.rows(
+            _COUNT_AND_ASK, attempt=attempt.pk, job=attempt.job_id, counts=json.dumps(counts)
+        )
         lifecycle.transition(
             attempt,
             State.FINISHED,
@@ -126,10 +134,10 @@ def _finish(attempt: Attempt, judgement: Judgement) -> None:
             summary=judgement.summary,
             problems=attempt.problems,
             notes=[*attempt.notes, *judgement.notes],
+            counts=attempt.counts,
             focus_line=attempt.focus_line,
             saved_card_seconds=usage.record_saving(attempt),
         )
-        Job.objects.filter(pk=attempt.job_id).update(counts=counts)
         reruns.retry_if_due(attempt)
         released = lifecycle.advance(run)
     if released:

@@ -5,13 +5,15 @@ from typing import Any
 
 from django.utils import timezone
 
+from orchestrator import sql
 from orchestrator.celery import CONCLUDE_TASK, publisher
 from orchestrator.domain.judgement import LOST
 from orchestrator.domain.lifecycle import State
 from orchestrator.domain.selection import tolerating
 from orchestrator.domain.text import storable
 from orchestrator.errors import ConflictError, NotFoundError, StaleError
-from orchestrator.models import Attempt, Job, Lease, Node, Quarantine
+from orchestrator.models import Attempt, Job, Lease, Node, Project, Quarantine
+from orchestrator.queries.reports import files_of
 from orchestrator.services import conclusion, lifecycle, pins, pulse, quarantine, scheduling, usage
 from orchestrator.services.database import database_now
 from orchestrator.services.projects import secret_values
@@ -19,13 +21,23 @@ from orchestrator.storage import log_cap
 from orchestrator.storage.attempt_files import attempt_folder
 from workers.protocol.messages import PORTS_PER_LEASE, Assignment, Ending, Finish, Source
 
+_RUN_OF_LEASE = """
+SELECT j.run_id FROM orchestrator_lease l
+JOIN orchestrator_attempt a ON a.id = l.attempt_id JOIN orchestrator_job j ON j.id = a.job_id
+WHERE l.attempt_id = %(pk)s AND l.node_id = %(node)s
+"""
+_CLAIMABLE = "attempt_id = %(pk)s AND node_id = %(node)s AND boot_id IN ('', %(boot)s) FOR UPDATE"
+_CLAIM = """
+UPDATE orchestrator_lease SET boot_id = %(boot)s, expires_at = %(end)s WHERE attempt_id = %(pk)s
+"""
+
 
 def attempt_on(node: Node, attempt_id: int) -> Attempt:
     """A node reaches only the attempts that it runs or ran."""
-    attempt = node.attempts.select_related("job").defer("selection").filter(pk=attempt_id).first()
-    if attempt is None:
-        raise NotFoundError(f"{node} has no attempt {attempt_id}.")
-    return attempt
+    own = "id = %(pk)s AND node_id = %(node)s"
+    for attempt in sql.load(Attempt, own, deferring="selection", pk=attempt_id, node=node.pk):
+        return attempt
+    raise NotFoundError(f"{node} has no attempt {attempt_id}.")
 
 
 def running_on(node: Node, attempt_id: int) -> Attempt:
@@ -37,17 +49,18 @@ def running_on(node: Node, attempt_id: int) -> Attempt:
 
 def confirm(node: Node, attempt_id: int, boot_id: str) -> Assignment:
     """The one step that lets a job start. Only a repeat by the same agent passes it again."""
-    run_id = node.leases.filter(pk=attempt_id).values_list("attempt__job__run", flat=True).first()
-    if run_id is None:
+    found = sql.rows(_RUN_OF_LEASE, pk=attempt_id, node=node.pk)
+    if not found:
         attempt_on(node, attempt_id)
         raise StaleError(f"The lease of attempt {attempt_id} is over.")
-    with lifecycle.locked_run(run_id) as run:
-        leases = node.leases.select_for_update(of=["self"]).select_related("attempt__job")
-        lease = leases.filter(pk=attempt_id, boot_id__in=["", boot_id]).first()
-        if lease is None or boot_id != node.boot_id:
+    with lifecycle.locked_run(found[0][0]) as run:
+        held = sql.load(Lease, _CLAIMABLE, pk=attempt_id, node=node.pk, boot=boot_id)
+        if not held or boot_id != node.boot_id:
             raise StaleError(f"Attempt {attempt_id} is not this agent's to start.")
-        attempt = lease.attempt
-        attempt.job.run = run
+        lease = held[0]
+        attempt = lease.attempt = sql.get(Attempt, attempt_id)
+        attempt.job = sql.get(Job, attempt.job_id)
+        attempt.job.run, run.project = run, sql.get(Project, run.project_id)
         if not lease.boot_id:
             _start(lease, node)
             lifecycle.advance(run)
@@ -90,8 +103,7 @@ def sources_of(attempt: Attempt) -> list[Source]:
 
 
 def _start(lease: Lease, node: Node) -> None:
-    lease.boot_id, lease.expires_at = node.boot_id, scheduling.lease_end(database_now())
-    lease.save(update_fields=["boot_id", "expires_at"])
+    sql.rows(_CLAIM, pk=lease.pk, boot=node.boot_id, end=scheduling.lease_end(database_now()))
     job = lease.attempt.job
     if job.pool_id is None:
         job.pool = node.pool
@@ -105,7 +117,7 @@ def _start(lease: Lease, node: Node) -> None:
         port=node.port_base + lease.slot * PORTS_PER_LEASE,
         driver_version=node.driver_version,
         pins=pins.versions_for(job),
-        quarantines=list(quarantine.in_force(job).values_list("pk", flat=True)),
+        quarantines=quarantine.in_force(job),
         started_at=timezone.now(),
     )
 
@@ -130,7 +142,7 @@ def finish(node: Node, attempt_id: int, report: Finish) -> None:
 
 def lose(lease: Lease, why: str) -> None:
     if lease.boot_id:
-        attempt = Attempt.objects.select_related("job").get(pk=lease.pk)
+        attempt = Attempt.objects.get(pk=lease.pk)
         _end(attempt, ending=LOST, summary=why)
     else:
         # The job never started, so it simply waits for a node again.
@@ -151,6 +163,7 @@ def expire_leases() -> None:
 
 
 def _end(attempt: Attempt, **changes: object) -> None:
+    attempt.job = sql.get(Job, attempt.job_id)
     with lifecycle.locked_run(attempt.job.run_id) as run:
         if not lifecycle.transition(
             attempt, State.PROCESSING, text="", actor="", ended_at=timezone.now(), **changes
@@ -159,7 +172,7 @@ def _end(attempt: Attempt, **changes: object) -> None:
         lifecycle.advance(run)
         usage.record(attempt, run.project_id)
     scheduling.schedule()
-    if attempt.ending != LOST and attempt.files.exists():
+    if attempt.ending != LOST and files_of(attempt):
         publisher.send(CONCLUDE_TASK, attempt.pk)
     else:
         conclusion.conclude(attempt.pk)

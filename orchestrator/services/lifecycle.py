@@ -55,7 +55,7 @@ _NOTE_CHANGE = "UPDATE orchestrator_commitcheck SET changes = changes + 1 WHERE 
 def locked_run(run_id: int) -> Iterator[Run]:
     with transaction.atomic():
         # NO KEY lets others still insert rows that point at the run.
-        yield Run.objects.select_for_update(no_key=True).get(pk=run_id)
+        yield sql.load(Run, "id = %(run)s FOR NO KEY UPDATE", run=run_id)[0]
 
 
 def transition(

@@ -4,6 +4,7 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
+from orchestrator import sql
 from orchestrator.domain.text import storable
 from orchestrator.errors import ConflictError, NotFoundError, SupersededError
 from orchestrator.models import Card, Lease, Node, Pool
@@ -17,8 +18,12 @@ _READINGS = ["memory_total_mib", "memory_used_mib", "temperature_c", "utilisatio
 
 
 def authenticate(token: str) -> Node | None:
-    nodes = Node.objects.select_related("pool")
-    return nodes.filter(token_digest=token_digest(token), retired=False).first()
+    for node in sql.load(
+        Node, "token_digest = %(digest)s AND NOT retired", digest=token_digest(token)
+    ):
+        node.pool = sql.get(Pool, node.pool_id)
+        return node
+    return None
 
 
 @transaction.atomic

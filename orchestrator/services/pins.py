@@ -6,6 +6,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
+from orchestrator import sql
 from orchestrator.domain.lifecycle import Outcome
 from orchestrator.domain.verdicts.environment import normalised
 from orchestrator.errors import InvalidError, RefusalError
@@ -44,8 +45,9 @@ def lift(held: Pin, actor: str) -> None:
 
 
 def versions_for(job: Job) -> dict[str, str]:
-    held = Pin.objects.filter(project=job.run.project_id, pool=job.pool_id or 0, lifted_at=None)
-    return dict(held.exclude(package=job.run.without_pin).values_list("package", "version"))
+    where = "project_id = %(project)s AND pool_id = %(pool)s AND lifted_at IS NULL"
+    held = sql.load(Pin, where, project=job.run.project_id, pool=job.pool_id)
+    return {each.package: each.version for each in held if each.package != job.run.without_pin}
 
 
 def start_trial(held: Pin, actor: str) -> Run:

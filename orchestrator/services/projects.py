@@ -4,6 +4,7 @@ import re
 
 from django.db import IntegrityError, transaction
 
+from orchestrator import sql
 from orchestrator.encryption import decrypt, encrypt
 from orchestrator.errors import ConflictError, InvalidError, NotFoundError
 from orchestrator.git.mirror import remote_head
@@ -106,6 +107,6 @@ def delete_secret(project: Project, name: str) -> None:
 def secret_values(project: Project, names: list[str] | None) -> dict[str, str]:
     return {
         secret.name: decrypt(secret.encrypted_value, f"the secret {secret.name}")
-        for secret in project.secrets.all()
+        for secret in sql.load(Secret, "project_id = %(project)s", project=project.pk)
         if names is None or secret.name in names
     }

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
+from orchestrator import sql
 from orchestrator.domain.causes import Cause
 from orchestrator.domain.flakiness import State
 from orchestrator.domain.text import storable
@@ -17,6 +17,10 @@ DEFAULT_DAYS = 14
 _RECENT_FAILURES = 20
 # The automatic rule wants more proof than the list of flaky tests does.
 _FLAKES_FOR_THE_RULE = 3
+_IN_FORCE = """
+SELECT id FROM orchestrator_quarantine
+WHERE project_id = %(project)s AND pool_id = %(pool)s AND lifted_at IS NULL AND expires_at > %(now)s
+"""
 
 
 @transaction.atomic
@@ -34,16 +38,10 @@ def lift(held: Quarantine, actor: str) -> None:
         audit.record(actor, "lifted a quarantine", str(held), held.project_id)
 
 
-def in_force(job: Job) -> QuerySet[Quarantine]:
+def in_force(job: Job) -> list[int]:
     """Experiments are there to see failures, so none holds in them."""
-    if job.run.purpose:
-        return Quarantine.objects.none()
-    return Quarantine.objects.filter(
-        project=job.run.project_id,
-        pool=job.pool_id or 0,
-        lifted_at=None,
-        expires_at__gt=timezone.now(),
-    )
+    keys = {"project": job.run.project_id, "pool": job.pool_id, "now": timezone.now()}
+    return [] if job.run.purpose else [pk for (pk,) in sql.rows(_IN_FORCE, **keys)]
 
 
 def excuse(attempt: Attempt, causes: Sequence[Cause]) -> set[str]:

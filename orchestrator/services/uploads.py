@@ -149,7 +149,7 @@ def _next_attempt(run: Run, last: Attempt | None, said: OutsideJob) -> Attempt:
         state=State.PROCESSING,
         ending=Ending.EXITED,
         outside_node=_node(said),
-        quarantines=list(quarantine.in_force(job).values_list("pk", flat=True)),
+        quarantines=quarantine.in_force(job),
     )
 
 

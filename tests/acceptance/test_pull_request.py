@@ -2,6 +2,7 @@
 
 import httpx
 import pytest
+import yaml
 
 from tests.github_server import GitHub, signed
 from tests.stack import job_of, wait_for
@@ -39,7 +40,9 @@ def test_one_vendor_fails_and_a_rerun_edits_the_same_comment(stack, repo, github
     (tmp_path / "paddle.py").write_text(PADDLE)
     unit = {"pools": ["a100", "iluvatar"], "cards": 1, "env": {"PYTHONPATH": str(tmp_path)}}
     files = {"timer.py": TIMER.format("pass"), "test_timer.py": TEST}
-    repo.commit(files, jobs={"unit": unit | {"run": "python -m pytest"}})
+    jobs = {"unit": unit | {"run": "python -m pytest"}}
+    pipeline = {"jobs": jobs, "coverage": {"sources": ["."], "patch_target": 75}}
+    repo.commit(files | {".testyard.yml": yaml.safe_dump(pipeline)})
     slug = stack.project(repo, github=github.settings)
     opened = github.open({"timer.py": TIMER.format("paddle.device.cuda.synchronize()")})
     repo.commit({"README.md": "The base has moved on."})
@@ -50,11 +53,13 @@ def test_one_vendor_fails_and_a_rerun_edits_the_same_comment(stack, repo, github
 
     assert github.states() == {
         "testyard": "failure",
+        "testyard/gate/coverage/patch": "success",
         "testyard/unit@a100": "success",
         "testyard/unit@iluvatar": "failure",
     }
     for part in ("not compiled with CUDA", "paddle.device.synchronize()", "`change`"):
         assert part in github.report
+    assert "100.00%" in github.report.partition("Coverage")[2]
     comment, before = github.own("report")[0]["id"], run_of(stack, slug)
 
     deliver(stack, slug, github.say("author", "/re-run all-failed"))

@@ -2,8 +2,10 @@
 
 import os
 import select
+import socket
 import subprocess
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -14,28 +16,51 @@ from workers.supervisor.plan import URGENT_GRACE_SECONDS, Plan, StopOrder, encod
 
 PACKAGE_PARENT = Path(__file__).resolve().parents[2]
 BOOTSTRAP = (
-    "import sys; sys.path.append(sys.argv[1]); import workers.supervisor.main as m; m.main()"
+    "import sys; sys.path.append(sys.argv[1]); import workers.supervisor.spawner as m; m.main()"
 )
 
 
-class SupervisorProcess:
-    """Started before its plan is known, so that Python's start-up overlaps the confirmation."""
+class _Spawner:
+    """Started at the first job, and again if it has died."""
 
     def __init__(self) -> None:
-        orders, self._orders = os.pipe()
-        self._doorbell, doorbell = os.pipe()
-        try:
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def fork(self, pipes: list[int]) -> None:
+        with self._lock:
+            if self._process is None or self._process.poll() is not None:
+                self._start()
+            socket.send_fds(self._requests, [b"+"], pipes)
+
+    def _start(self) -> None:
+        self._requests, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-I", "-S", "-X", "utf8", "-c", BOOTSTRAP, PACKAGE_PARENT],
-                stdin=orders,
-                stdout=doorbell,
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
                 cwd="/",
                 env={name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ},
                 # Ctrl-C is for the agent, which then stops its jobs in order.
                 start_new_session=True,
             )
+
+
+_spawner = _Spawner()
+
+
+class SupervisorProcess:
+    """Started before its plan is known, so that its start overlaps the confirmation."""
+
+    def __init__(self) -> None:
+        orders, self._orders = os.pipe()
+        self._doorbell, doorbell = os.pipe()
+        try:
+            _spawner.fork([orders, doorbell])
         except OSError:
-            self._close_pipes()
+            os.close(self._orders)
+            os.close(self._doorbell)
             raise
         finally:
             os.close(orders)
@@ -50,8 +75,11 @@ class SupervisorProcess:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        self._close_pipes()
-        self._process.wait()
+        os.close(self._orders)
+        # The doorbell ends only when the supervisor does.
+        while os.read(self._doorbell, 65536):
+            pass
+        os.close(self._doorbell)
 
     def run(self, plan: Plan, stop: Stop, on_output: Callable[[], float | None]) -> None:
         """Run the job to its end.
@@ -86,7 +114,3 @@ class SupervisorProcess:
         with suppress(BrokenPipeError):
             while data:
                 data = data[os.write(self._orders, data) :]
-
-    def _close_pipes(self) -> None:
-        os.close(self._orders)
-        os.close(self._doorbell)

@@ -6,10 +6,12 @@ A byte on standard output tells the agent that the log has grown.
 """
 
 import fcntl
+import json
 import os
 import signal
 import time
 
+from workers.supervisor.collection import Collection
 from workers.supervisor.job_log import JobLog, append_own_line
 from workers.supervisor.masking import written_forms
 from workers.supervisor.plan import FILES_FOLDER, LOG_FILE, RESULT_FILE, Plan, receive
@@ -45,11 +47,6 @@ def _supervise(plan: Plan) -> None:
         )
     except OSError as error:
         job, failure = None, f"The job could not be started: {error}."
-
-    # Imported while the job runs, so that neither its start nor its end waits for them.
-    import json
-
-    from workers.supervisor.collection import Collection
 
     ending, exit_code, detail = _follow(plan, watch, job) if job else ("node_fault", None, failure)
     collection = Collection(

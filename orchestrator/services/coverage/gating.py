@@ -6,24 +6,31 @@ from typing import Any
 
 from django.db import InterfaceError, OperationalError
 
+from orchestrator import sql
 from orchestrator.domain.coverage import Diff, GateOutcome, GateResult, check_gates
 from orchestrator.domain.coverage.gaps import Gap
 from orchestrator.domain.lifecycle import State
 from orchestrator.domain.text import storable
 from orchestrator.git.history import RunHistory
-from orchestrator.models import Measurement, Run, RunCoverage
+from orchestrator.models import Run, RunCoverage
 from orchestrator.queries.coverage_history import Base, CoverageHistory
 from orchestrator.services.coverage.counting import store
 from orchestrator.services.coverage.merging import Merged, merge_run
 
 logger = logging.getLogger(__name__)
 
+_ANY_MEASUREMENT = """
+SELECT 1 FROM orchestrator_measurement m
+JOIN orchestrator_attempt a ON a.id = m.attempt_id JOIN orchestrator_job j ON j.id = a.job_id
+WHERE j.run_id = %(run)s LIMIT 1
+"""
+
 
 def count_and_gate(run: Run) -> None:
     if run.purpose:
         return
     planned_gates = (run.coverage_policy or {}).get("gates")
-    if not planned_gates and not Measurement.objects.filter(attempt__job__run=run).exists():
+    if not planned_gates and not sql.rows(_ANY_MEASUREMENT, run=run.pk):
         return
     history = CoverageHistory(RunHistory(run))
     # Until its policy is read, any run may have gates.

@@ -7,6 +7,7 @@ from orchestrator.models import Attempt, Measurement
 from orchestrator.parsers.coverage import AttemptCoverage, read_coverage
 from orchestrator.parsers.coverage.unrooted import read_unrooted
 from orchestrator.queries.coverage_history import CoverageHistory
+from orchestrator.queries.reports import files_of
 from orchestrator.queries.uploads import repository_paths
 from orchestrator.storage.attempt_files import file_path
 from orchestrator.storage.coverage_files import of_attempt, write_report
@@ -36,7 +37,7 @@ def read_attempt(attempt: Attempt, history: RunHistory) -> None:
 
 def measure(attempt: Attempt, history: CoverageHistory) -> AttemptCoverage | None:
     """None if it sent no report."""
-    sent = attempt.files.filter(kind=FileKind.COVERAGE)
+    sent = (file for file in files_of(attempt) if file.kind == FileKind.COVERAGE)
     files = [(file.name, file_path(attempt.pk, file.key)) for file in sent]
     if not files:
         return None

@@ -1,0 +1,97 @@
+"""The demo's whole story, and then every page of it in a browser."""
+
+import json
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+
+from tests.stack import TESTYARD, Stack, scratch_home, wait_for
+
+PROJECT = "/projects/ferrite"
+
+
+@pytest.fixture(scope="module")
+def stack():
+    with scratch_home() as home, Stack(home, command=(*TESTYARD, "demo")) as demo:
+        wait_for(lambda: "8 of 8" in demo.output or "stopped" in demo.output, "the story", 600)
+        assert "stopped" not in demo.output, demo.output
+        yield demo
+
+
+def scene(stack, title):
+    tour = json.loads((stack.home / "data/tour.json").read_text())
+    return next(stop["path"] for stop in tour if stop["title"] == title)
+
+
+def test_iluvatar_alone_fails_by_the_change_and_so_does_the_patch_gate(stack):
+    run = scene(stack, "One vendor fails")
+    [failure] = stack.get(f"{run}/failures")["items"]
+    facts = failure["pool"], failure["verdict"], failure["category"]
+    assert facts == ("iluvatar", "change", "hardware_compat")
+    assert "paddle.device.synchronize()" in failure["suggestion"]
+    patch = stack.get(f"{run}/coverage")["patch"]
+    assert (patch["hits"], patch["lines"], patch["percent"]) == (6, 23, 26.08)
+    assert stack.get(run)["objections"]
+
+
+def test_the_p800_nightly_is_named_then_pinned_and_the_pin_can_go(stack):
+    failure = stack.get(f"{scene(stack, 'A bad nightly')}/failures")["items"][0]
+    assert (failure["pool"], failure["verdict"]) == ("p800", "environment")
+    change = "paddlepaddle-xpu 3.3.0.dev20251123 → 3.3.0.dev20251124"
+    assert change in " ".join(failure["evidence"])
+    [pin] = stack.get(f"{PROJECT}/pins")["items"]
+    assert (pin["version"], pin["can_go"]) == ("3.3.0.dev20251123", True)
+
+
+def test_one_test_is_flaky_one_quarantined_and_an_ignored_one_passes_again(stack):
+    assert [each["pool"] for each in stack.get(f"{PROJECT}/flaky")["items"]] == ["p800"]
+    assert [each["pool"] for each in stack.get(f"{PROJECT}/quarantines")["items"]] == ["iluvatar"]
+    ignored = stack.get(f"{PROJECT}/ignored-tests")["items"]
+    assert {(each["pattern"], each["passes_again"]) for each in ignored} == {
+        ("test_solve_needs_pivoting", True),
+        ("test_inverse_of_hilbert_matrix", False),
+    }
+
+
+def test_every_page_is_accessible_in_both_themes_and_fits_a_phone(stack, page):
+    run = scene(stack, "One vendor fails")
+    failure = stack.get(f"{run}/failures")["items"][0]
+    attempt = f"/attempts/{failure['attempt_id']}"
+    tabs = [
+        "failures",
+        "tests",
+        "flaky",
+        "quarantine",
+        "pins",
+        "coverage",
+        "settings",
+        "github",
+        "notices",
+    ]
+    paths = [
+        *("/", "/new-project", "/lab", "/lab/usage", "/lab/enrol", "/lab/nodes/p800-1", PROJECT),
+        *(f"{PROJECT}/{tab}" for tab in tabs),
+        *(f"/settings/{tab}" for tab in ("tokens", "users", "password", "audit")),
+        *(run, f"{run}/tests", f"{run}/coverage", f"{run}/coverage/source?path=ferrite/timer.py"),
+        *(scene(stack, title) for title in ("A bad nightly", "One cause")),
+        *(attempt, f"{attempt}/tests", f"{attempt}/details", f"/failures/{failure['group']}"),
+        f"/tests/{stack.get(f'{PROJECT}/flaky')['items'][0]['test_id']}",
+    ]
+    axe, faults = Axe(), []
+    for path in paths:
+        assert page.goto(path).ok
+        for scheme, width, rules in (
+            ("light", 1280, {}),
+            ("dark", 400, {"runOnly": ["color-contrast"]}),
+        ):
+            page.emulate_media(color_scheme=scheme)
+            page.set_viewport_size({"width": width, "height": 800})
+            found = axe.run(page, options={"resultTypes": ["violations"], **rules}).response
+            faults += [
+                (path, scheme, each["id"], each["nodes"][0]["html"][:120])
+                for each in found["violations"]
+                if each["impact"] in ("serious", "critical")
+            ]
+        if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
+            faults.append((path, "is too wide"))
+    assert faults == []
