@@ -1,4 +1,5 @@
 import os
+from contextlib import suppress
 
 import dj_database_url
 import pytest
@@ -12,6 +13,12 @@ from testyard.launcher.services import running_services, server_settings
 for name in [name for name in os.environ if name.startswith("TESTYARD_")]:
     if name != "TESTYARD_SERVICES":
         del os.environ[name]
+
+# On some disks, syncing and deleting a dozen databases takes minutes.
+with suppress(OSError):
+    memory = os.statvfs("/dev/shm")
+    if memory.f_bavail * memory.f_frsize > 8 * 2**30 and not memory.f_flag & os.ST_NOEXEC:
+        os.environ.setdefault("SCRATCH_HOMES", "/dev/shm")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -40,7 +40,7 @@ def expected_log(job):
     return "".join(f"{job} {part} {n}\n" for part in range(1, 5) for n in range(1, 5001))
 
 
-def fault_run(jobs, seed):
+def fault_run(jobs, seed, most_rounds=None):
     chance = random.Random(seed)
     with scratch_home() as home, scratch_home() as folder:
         repo = Repository(folder / "repo")
@@ -56,7 +56,7 @@ def fault_run(jobs, seed):
         }
         with Stack(home, ["a100:8"] * len(NODES), **SETTINGS) as stack:
             run = stack.start(stack.project(repo), jobs=pipeline)
-            kills = _kill_until_finished(stack, run, chance)
+            kills = _kill_until_finished(stack, chance, most_rounds)
             wait_for(stack.is_healthy, "the server")
             run = stack.finished(run)
             violations = list(_violations(stack, run, folder))
@@ -64,11 +64,13 @@ def fault_run(jobs, seed):
     return {"jobs": jobs, "kills": kills, "attempts": outcomes, "violations": violations}
 
 
-def _kill_until_finished(stack, run, chance):
+def _kill_until_finished(stack, chance, most_rounds):
     kills = Counter()
     rounds = (chance.sample(PARTS, len(PARTS)) for _ in itertools.count())
     for part in itertools.chain.from_iterable(rounds):
         time.sleep(chance.uniform(0.5, 4))
+        if most_rounds and all(kills[each] >= most_rounds for each in PARTS):
+            return kills
         with suppress(httpx.HTTPError, AssertionError):
             finished = stack.get("/runs", state="finished", limit=1)["count"]
             if finished and len(kills) == len(PARTS):

@@ -18,6 +18,8 @@ from testyard.launcher.ports import free_port
 TESTYARD = [sys.executable, "-m", "testyard"]
 # Only a bound on how long a broken test hangs. No test asserts how long anything takes.
 PATIENCE_SECONDS = 120
+# This environment's plugins take longer to load than most tests' jobs take to run.
+BARE_PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest"
 
 _slugs = (f"project-{number}" for number in itertools.count(1))
 
@@ -39,7 +41,7 @@ def user_environment(**variables):
 @contextmanager
 def scratch_home():
     """Not under pytest's own folder, which the user that runs PostgreSQL cannot enter."""
-    path = Path(tempfile.mkdtemp(prefix="testyard-"))
+    path = Path(tempfile.mkdtemp(prefix="testyard-", dir=os.environ.get("SCRATCH_HOMES")))
     path.chmod(0o711)
     try:
         yield path

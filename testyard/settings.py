@@ -1,11 +1,15 @@
 """Django settings, read from `TESTYARD_*` variables. docs/operations.md lists them."""
 
+import gc
 import os
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import dj_database_url
+
+# At Python's 700, collecting takes a fifth of a process's start, and of reading a large report.
+gc.set_threshold(20_000)
 
 
 def _setting(name: str, default: str = "") -> str:

@@ -1,4 +1,8 @@
-"""Results are narrow rows. Names are stored once, and failure text apart."""
+"""Results are narrow rows. Names are stored once, and failure text apart.
+
+The database does not check these tables' foreign keys: ingest takes them from rows that it has just
+read, and checking each of 100,000 rows would cost more than writing it.
+"""
 
 from django.db import models
 
@@ -11,7 +15,9 @@ from orchestrator.models.runs import Attempt
 class Test(models.Model):
     __test__ = False
 
-    project = models.ForeignKey(Project, models.CASCADE, related_name="tests", db_index=False)
+    project = models.ForeignKey(
+        Project, models.CASCADE, related_name="tests", db_index=False, db_constraint=False
+    )
     name = models.TextField()
     digest = models.UUIDField(help_text="Of the name, which can be too long for an index.")
 
@@ -27,9 +33,13 @@ class Test(models.Model):
 class Series(models.Model):
     """One test in one job name on one pool."""
 
-    test = models.ForeignKey(Test, models.CASCADE, related_name="series", db_index=False)
+    test = models.ForeignKey(
+        Test, models.CASCADE, related_name="series", db_index=False, db_constraint=False
+    )
     job_name = models.CharField()
-    pool = models.ForeignKey(Pool, models.PROTECT, related_name="+", db_index=False)
+    pool = models.ForeignKey(
+        Pool, models.PROTECT, related_name="+", db_index=False, db_constraint=False
+    )
 
     class Meta:
         constraints = [
@@ -44,8 +54,6 @@ class Result(models.Model):
     """One test in one attempt."""
 
     pk = models.CompositePrimaryKey("attempt_id", "series_id")
-    # Unchecked keys: ingest takes both from rows that it has just read, and checking each of
-    # 100,000 rows would cost more than writing it.
     attempt = models.ForeignKey(
         Attempt, models.CASCADE, related_name="results", db_index=False, db_constraint=False
     )

@@ -18,6 +18,7 @@ class Lock(IntEnum):
     DIAGNOSIS = 6
     HEALTH = 7
     VERDICTS = 8
+    TEST_NAMES = 9
     GITHUB_DELIVERIES = 20
     GITHUB_OUTBOX = 21
     GITHUB_POLL = 22

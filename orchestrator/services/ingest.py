@@ -9,6 +9,7 @@ from django.db import connection, transaction
 
 from orchestrator.domain.results import AttemptReport, TestResult
 from orchestrator.models import Attempt, Environment, FailureText, Result
+from orchestrator.services.database import Lock, lock_until_commit
 
 _MOST_TRIES = 2**15 - 1
 
@@ -18,47 +19,39 @@ CREATE TEMPORARY TABLE incoming (
     message text, detail text
 )
 """
-# Names go in sorted, so that pools which bring the same new names at once cannot deadlock.
-# NOT EXISTS keeps known names from using up ids.
-_STORE = (
-    "ANALYZE incoming (digest)",
-    """
-    INSERT INTO orchestrator_test (project_id, digest, name)
-    SELECT %(project)s, digest, name FROM incoming i
-    WHERE NOT EXISTS (
-        SELECT FROM orchestrator_test t WHERE t.project_id = %(project)s AND t.digest = i.digest
-    )
-    ORDER BY digest
-    ON CONFLICT DO NOTHING
-    """,
-    """
-    INSERT INTO orchestrator_series (test_id, job_name, pool_id)
-    SELECT t.id, %(job)s, %(pool)s
-    FROM incoming i JOIN orchestrator_test t ON t.project_id = %(project)s AND t.digest = i.digest
-    WHERE NOT EXISTS (
-        SELECT FROM orchestrator_series s
-        WHERE s.test_id = t.id AND s.job_name = %(job)s AND s.pool_id = %(pool)s
-    )
-    ORDER BY t.id
-    ON CONFLICT DO NOTHING
-    """,
-    """
-    WITH found AS (
-        SELECT s.id AS series_id, i.outcome, i.duration, i.tries, i.flaky, i.message, i.detail
-        FROM incoming i
-        JOIN orchestrator_test t ON t.project_id = %(project)s AND t.digest = i.digest
-        JOIN orchestrator_series s
-            ON s.test_id = t.id AND s.job_name = %(job)s AND s.pool_id = %(pool)s
-    ), texts AS (
-        INSERT INTO orchestrator_failuretext (attempt_id, series_id, message, detail)
-        SELECT %(attempt)s, series_id, message, detail FROM found
-        WHERE message <> '' OR detail <> ''
-    )
-    INSERT INTO orchestrator_result (attempt_id, series_id, outcome, duration, tries, flaky)
-    SELECT %(attempt)s, series_id, outcome, duration, tries, flaky FROM found
-    """,
-    "DROP TABLE incoming",
+# LIMIT holds the planner to one index lookup a row, whatever its statistics say of a project that
+# has just grown. The sort ends the lookups before the inserts begin, and fills indexes in order.
+_STORE = """
+WITH known AS MATERIALIZED (
+    SELECT i.*, t.id AS known_test, s.id AS known_series
+    FROM incoming i
+    LEFT JOIN LATERAL (
+        SELECT id FROM orchestrator_test
+        WHERE project_id = %(project)s AND digest = i.digest LIMIT 1
+    ) t ON true
+    LEFT JOIN LATERAL (
+        SELECT id FROM orchestrator_series
+        WHERE test_id = t.id AND job_name = %(job)s AND pool_id = %(pool)s LIMIT 1
+    ) s ON true
+    ORDER BY s.id, i.digest
+), named AS MATERIALIZED (
+    SELECT *,
+        coalesce(known_test, nextval('orchestrator_test_id_seq')) AS test_id,
+        coalesce(known_series, nextval('orchestrator_series_id_seq')) AS series_id
+    FROM known
+), tests AS (
+    INSERT INTO orchestrator_test (id, project_id, digest, name)
+    SELECT test_id, %(project)s, digest, name FROM named WHERE known_test IS NULL
+), series AS (
+    INSERT INTO orchestrator_series (id, test_id, job_name, pool_id)
+    SELECT series_id, test_id, %(job)s, %(pool)s FROM named WHERE known_series IS NULL
+), texts AS (
+    INSERT INTO orchestrator_failuretext (attempt_id, series_id, message, detail)
+    SELECT %(attempt)s, series_id, message, detail FROM named WHERE message <> '' OR detail <> ''
 )
+INSERT INTO orchestrator_result (attempt_id, series_id, outcome, duration, tries, flaky)
+SELECT %(attempt)s, series_id, outcome, duration, tries, flaky FROM named
+"""
 
 
 def name_digest(name: str) -> UUID:
@@ -89,8 +82,11 @@ def store_results(attempt: Attempt, results: Sequence[TestResult]) -> None:
                 numbers = (int(each.outcome), each.duration, min(each.tries, _MOST_TRIES))
                 texts = (each.message, each.detail)
                 copy.write_row((name_digest(each.name), each.name, *numbers, each.flaky, *texts))
-        for statement in _STORE:
-            cursor.execute(statement, keys)
+        # Pools bring the same new names at once.
+        lock_until_commit(Lock.TEST_NAMES, job.run.project_id)
+        cursor.execute("SET LOCAL jit = off; SET LOCAL work_mem = '64MB'")
+        cursor.execute(_STORE, keys)
+        cursor.execute("DROP TABLE incoming")
 
 
 def store_environment(report: AttemptReport) -> Environment | None:

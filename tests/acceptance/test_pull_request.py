@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from tests.github_server import GitHub, signed
-from tests.stack import job_of, wait_for
+from tests.stack import BARE_PYTEST, job_of, wait_for
 
 PADDLE = """
 import os, types
@@ -40,7 +40,7 @@ def test_one_vendor_fails_and_a_rerun_edits_the_same_comment(stack, repo, github
     (tmp_path / "paddle.py").write_text(PADDLE)
     unit = {"pools": ["a100", "iluvatar"], "cards": 1, "env": {"PYTHONPATH": str(tmp_path)}}
     files = {"timer.py": TIMER.format("pass"), "test_timer.py": TEST}
-    jobs = {"unit": unit | {"run": "python -m pytest"}}
+    jobs = {"unit": unit | {"run": BARE_PYTEST}}
     pipeline = {"jobs": jobs, "coverage": {"sources": ["."], "patch_target": 75}}
     repo.commit(files | {".testyard.yml": yaml.safe_dump(pipeline)})
     slug = stack.project(repo, github=github.settings)

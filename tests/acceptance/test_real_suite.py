@@ -8,7 +8,7 @@ from pathlib import Path
 
 import toolz
 
-from tests.stack import job_of, user_environment, wait_for
+from tests.stack import BARE_PYTEST, job_of, user_environment, wait_for
 
 POOLS = ["a100", "p800", "iluvatar"]
 
@@ -55,7 +55,7 @@ def test_a_failed_job_is_rerun_with_the_job_that_it_held_back(stack, repo, tmp_p
             assert os.environ["TESTYARD_POOL"] != "p800" or os.path.exists("{mended}")
     """
     jobs = {
-        "unit": {"pools": POOLS, "run": "python -m pytest"},
+        "unit": {"pools": POOLS, "run": BARE_PYTEST},
         "package": {"pools": ["a100"], "needs": ["unit"], "run": "git rev-parse HEAD"},
     }
     commit = repo.commit({"test_it.py": test}, jobs=jobs)

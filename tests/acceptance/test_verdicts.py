@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.stack import job_of
+from tests.stack import BARE_PYTEST, job_of
 
 ADD = "def add(a, b):\n    return a + b\n"
 BROKEN_ADD = "def add(a, b):\n    return a + b + int('one')\n"
@@ -21,7 +21,7 @@ class Lab:
 
     def begin(self, files, pools=("p800",), **project):
         job = {"pools": list(pools), "cards": 1, "env": {"PYTHONPATH": str(self.site)}}
-        self.commit = self.repo.commit(files, jobs={"unit": job | {"run": "python -m pytest"}})
+        self.commit = self.repo.commit(files, jobs={"unit": job | {"run": BARE_PYTEST}})
         self.slug = self.stack.project(self.repo, **project)
 
     def install(self, name, version, code=""):

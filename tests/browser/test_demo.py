@@ -8,6 +8,7 @@ from axe_playwright_python.sync_playwright import Axe
 from tests.stack import TESTYARD, Stack, scratch_home, wait_for
 
 PROJECT = "/projects/ferrite"
+VIOLATIONS = "async options => (await axe.run(options)).violations"
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +78,8 @@ def test_every_page_is_accessible_in_both_themes_and_fits_a_phone(stack, page):
         *(attempt, f"{attempt}/tests", f"{attempt}/details", f"/failures/{failure['group']}"),
         f"/tests/{stack.get(f'{PROJECT}/flaky')['items'][0]['test_id']}",
     ]
-    axe, faults = Axe(), []
+    faults = []
+    page.add_init_script(Axe().axe_script)
     for path in paths:
         assert page.goto(path).ok
         for scheme, width, rules in (
@@ -86,12 +88,12 @@ def test_every_page_is_accessible_in_both_themes_and_fits_a_phone(stack, page):
         ):
             page.emulate_media(color_scheme=scheme)
             page.set_viewport_size({"width": width, "height": 800})
-            found = axe.run(page, options={"resultTypes": ["violations"], **rules}).response
+            found = page.evaluate(VIOLATIONS, {"resultTypes": ["violations"], **rules})
             faults += [
                 (path, scheme, each["id"], each["nodes"][0]["html"][:120])
-                for each in found["violations"]
+                for each in found
                 if each["impact"] in ("serious", "critical")
             ]
         if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
             faults.append((path, "is too wide"))
-    assert faults == []
+    assert not faults, "\n".join(map(str, faults))

@@ -14,6 +14,7 @@ from schemathesis import GenerationMode
 from tests.routes import API, api_routes, examples, filled, page_routes
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "10"))
+schemathesis.serializer.alias("application/gzip", "application/octet-stream")
 
 
 def query_counts(site, project):

@@ -26,7 +26,9 @@ def test_a_signal_is_a_negative_exit_code_and_kill_0_spares_the_supervisor(bench
 
 
 def test_a_job_starts_with_no_input_and_no_ignored_signal(bench):
-    assert bench.run("cat; grep SigIgn /proc/self/status").log == "SigIgn:\t0000000000000000\n"
+    name, ignored = bench.run("cat; grep SigIgn /proc/self/status").log.split()
+    # glibc keeps signals 32 and 33 to itself, and make leaves them ignored.
+    assert (name, int(ignored, 16) & ~(0b11 << 31)) == ("SigIgn:", 0)
 
 
 def test_what_a_script_leaves_running_is_ended_without_a_word(bench):
