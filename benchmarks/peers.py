@@ -52,7 +52,9 @@ class Bench:
         return float(until(lambda: self.stamp.exists() and self.stamp.read_text(), 0.02))
 
     def finish(self, run):
-        run = self.stack.finished(run)
+        # Asking more often would take a core from the work that is timed.
+        until(lambda: self.stack.get(f"/runs/{run['id']}")["state"] == "finished", 0.1)
+        run = self.stack.get(f"/runs/{run['id']}")
         assert run["outcome"] == "passed", run
         return run
 
@@ -114,16 +116,20 @@ class Bench:
             for n in range(CASES)
         )
         path.write_text(f"<testsuites><testsuite>{''.join(cases)}</testsuite></testsuites>")
-        began = time.perf_counter()
-        for _, element in etree.iterparse(path, tag="testcase"):
-            dict(element.attrib)
-            element.clear()
-        seconds = [time.perf_counter() - began]
+        seconds = [statistics.median(bare_pass(path) for _ in range(5))]
         for _ in range(2):
             run = self.finish(self.start(f"cp {path} .; {self.stamping}", reports=["report.xml"]))
             seconds.append(time.time() - self.stamped())
             assert run["jobs"][0]["counts"]["passed"] == CASES
         return seconds
+
+
+def bare_pass(path):
+    began = time.perf_counter()
+    for _, element in etree.iterparse(path, tag="testcase"):
+        dict(element.attrib)
+        element.clear()
+    return time.perf_counter() - began
 
 
 def peak_megabytes(pid):

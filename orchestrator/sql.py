@@ -8,6 +8,7 @@ import json
 from functools import cache
 from typing import Any, TypeVar
 
+import psycopg
 from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.models import JSONField, Model
 
@@ -16,6 +17,8 @@ Row = TypeVar("Row", bound=Model)
 
 def rows(statement: str, **values: Any) -> list[tuple[Any, ...]]:
     with connection.cursor() as cursor:
+        # Django's own cursor writes the values into the text, so PostgreSQL plans it every time.
+        cursor.cursor = psycopg.Cursor(connection.connection)
         cursor.execute(statement, values)
         return cursor.fetchall() if cursor.description else []
 

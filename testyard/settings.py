@@ -78,7 +78,8 @@ DATABASES = {
         _setting("DATABASE_URL", _NO_DATABASE), conn_max_age=600, conn_health_checks=True
     )
 }
-DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
+_options = DATABASES["default"].get("OPTIONS", {})
+DATABASES["default"]["OPTIONS"] = {"connect_timeout": 5, "prepare_threshold": 1, **_options}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [

@@ -70,6 +70,8 @@ def interpret(case: Case, budget: DetailBudget) -> TestResult:
 
 
 def _outcome(case: Case) -> tuple[TestOutcome, list[Child]]:
+    if not (case.children or "status" in case.attributes or "result" in case.attributes):
+        return TestOutcome.PASSED, []
     failures = [child for child in case.children if child.tag in FAILURES]
     if failures:
         return max(FAILURES[child.tag] for child in failures), failures

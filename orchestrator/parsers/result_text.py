@@ -63,4 +63,6 @@ def join_messages(*messages: str) -> str:
 
 
 def _storable(text: str) -> str:
+    if text.isascii() and "\0" not in text:
+        return text
     return _UNSTORABLE.sub(lambda match: ascii(match[0])[1:-1], text)

@@ -24,7 +24,7 @@ CREATE TEMPORARY TABLE incoming (
 _STORE = """
 WITH known AS MATERIALIZED (
     SELECT i.*, t.id AS known_test, s.id AS known_series
-    FROM incoming i
+    FROM (SELECT * FROM incoming ORDER BY digest) i
     LEFT JOIN LATERAL (
         SELECT id FROM orchestrator_test
         WHERE project_id = %(project)s AND digest = i.digest LIMIT 1
@@ -33,7 +33,7 @@ WITH known AS MATERIALIZED (
         SELECT id FROM orchestrator_series
         WHERE test_id = t.id AND job_name = %(job)s AND pool_id = %(pool)s LIMIT 1
     ) s ON true
-    ORDER BY s.id, i.digest
+    ORDER BY s.id, t.id, i.digest
 ), named AS MATERIALIZED (
     SELECT *,
         coalesce(known_test, nextval('orchestrator_test_id_seq')) AS test_id,
@@ -55,7 +55,11 @@ SELECT %(attempt)s, series_id, outcome, duration, tries, flaky FROM named
 
 
 def name_digest(name: str) -> UUID:
-    return UUID(bytes=hashlib.blake2b(name.encode(), digest_size=16).digest())
+    return UUID(bytes=_digest(name))
+
+
+def _digest(name: str) -> bytes:
+    return hashlib.blake2b(name.encode(), digest_size=16).digest()
 
 
 def store_results(attempt: Attempt, results: Sequence[TestResult]) -> None:
@@ -77,11 +81,12 @@ def store_results(attempt: Attempt, results: Sequence[TestResult]) -> None:
             connection.wrap_database_errors,
             cursor.copy("COPY incoming FROM STDIN (FORMAT BINARY)") as copy,
         ):
-            copy.set_types(["uuid", "text", "int2", "float8", "int2", "bool", "text", "text"])
+            # A uuid travels as its 16 bytes, and making 100,000 UUID objects takes 0.2 s.
+            copy.set_types(["bytea", "text", "int2", "float8", "int2", "bool", "text", "text"])
             for each in results:
                 numbers = (int(each.outcome), each.duration, min(each.tries, _MOST_TRIES))
                 texts = (each.message, each.detail)
-                copy.write_row((name_digest(each.name), each.name, *numbers, each.flaky, *texts))
+                copy.write_row((_digest(each.name), each.name, *numbers, each.flaky, *texts))
         # Pools bring the same new names at once.
         lock_until_commit(Lock.TEST_NAMES, job.run.project_id)
         cursor.execute("SET LOCAL jit = off; SET LOCAL work_mem = '64MB'")
