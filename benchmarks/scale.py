@@ -9,6 +9,7 @@ import statistics
 import time
 
 import django
+from django.db import connection
 
 from tests.repository import Repository
 from tests.stack import Stack, scratch_home
@@ -60,6 +61,8 @@ def main():
         with stack.paused("sweep"):
             for units in (options.units // 10, options.units):
                 lab.grow(units - lab.units)
+                # What autovacuum would have done in the course of the year.
+                connection.cursor().execute("VACUUM")
                 figures.append(measure(stack, project))
         tenth, whole = figures
         print(f"{Result.objects.count():,} results. Milliseconds at a tenth, and in full:")

@@ -69,3 +69,9 @@ class Actor:
         if self.only_project:
             return Project.objects.filter(Q(public=True) | Q(pk=self.only_project))
         return Project.objects.all()
+
+    def can_read(self, project_field: str) -> Q:
+        """A filter. It is empty for one who reads every project, which spares joins."""
+        if Scope.READ in self.scopes and not self.only_project:
+            return Q()
+        return Q(**{f"{project_field}__in": self.projects()})

@@ -78,8 +78,14 @@ DATABASES = {
         _setting("DATABASE_URL", _NO_DATABASE), conn_max_age=600, conn_health_checks=True
     )
 }
-_options = DATABASES["default"].get("OPTIONS", {})
-DATABASES["default"]["OPTIONS"] = {"connect_timeout": 5, "prepare_threshold": 1, **_options}
+DATABASES["default"]["OPTIONS"] = {
+    "connect_timeout": 5,
+    "prepare_threshold": 1,
+    # With its costs for spinning disks, PostgreSQL reads every test's name to show one job's.
+    # And no query here runs long enough to repay compiling it.
+    "options": "-c random_page_cost=1.1 -c jit=off",
+    **DATABASES["default"].get("OPTIONS", {}),
+}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [

@@ -140,5 +140,5 @@ def remove_node(request: HttpRequest, name: str) -> Status[None]:
 @paginate(Paged)
 def list_queue(request: HttpRequest, pool: str = "") -> QuerySet[Attempt]:
     """Oldest first."""
-    queue = queued_attempts().filter(job__run__project__in=actor_of(request).projects())
+    queue = queued_attempts().filter(actor_of(request).can_read("job__run__project"))
     return queue.filter(job__pool__name=pool) if pool else queue

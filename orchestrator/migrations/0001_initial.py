@@ -4,6 +4,7 @@ import django.contrib.auth.models
 import django.contrib.auth.validators
 import django.contrib.postgres.fields
 import django.db.models.deletion
+import django.db.models.expressions
 import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
@@ -2283,6 +2284,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
+            index=models.Index(fields=["project", "purpose"], name="count_of_runs"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
             index=models.Index(fields=["project", "ref", "-id"], name="runs_of_branch"),
         ),
         migrations.AddIndex(
@@ -2495,10 +2500,22 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="serieshealth",
-            index=models.Index(fields=["project", "state"], name="series_by_state"),
+            index=models.Index(
+                fields=["project", "state", "-lost_card_seconds"], name="costliest_series"
+            ),
         ),
         migrations.AddIndex(
             model_name="seriestiming",
             index=models.Index(fields=["project", "-recent"], name="slowest_series"),
+        ),
+        migrations.AddIndex(
+            model_name="seriestiming",
+            index=models.Index(
+                models.F("project"),
+                django.db.models.expressions.CombinedExpression(
+                    models.F("usual"), "-", models.F("recent")
+                ),
+                name="slowing_series",
+            ),
         ),
     ]

@@ -29,7 +29,9 @@ class SeriesHealth(models.Model):
     lost_runs = models.IntegerField(help_text="Runs that its flakes turned red.")
 
     class Meta:
-        indexes = [models.Index(fields=["project", "state"], name="series_by_state")]
+        indexes = [
+            models.Index(fields=["project", "state", "-lost_card_seconds"], name="costliest_series")
+        ]
 
     def __str__(self) -> str:
         return self.state
@@ -59,7 +61,10 @@ class SeriesTiming(models.Model):
     last_attempt = models.BigIntegerField(help_text="So that a repeated ingest counts once.")
 
     class Meta:
-        indexes = [models.Index(fields=["project", "-recent"], name="slowest_series")]
+        indexes = [
+            models.Index(fields=["project", "-recent"], name="slowest_series"),
+            models.Index("project", models.F("usual") - models.F("recent"), name="slowing_series"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.recent:.2f}s"

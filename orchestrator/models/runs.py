@@ -94,6 +94,7 @@ class Run(Progress):
         ]
         indexes = [
             models.Index(fields=["project", "-id"], name="runs_of_project"),
+            models.Index(fields=["project", "purpose"], name="count_of_runs"),
             models.Index(fields=["project", "ref", "-id"], name="runs_of_branch"),
             models.Index(fields=["project", "commit"], name="runs_of_commit"),
             models.Index(fields=["project", "base_commit"], name="changes_to_commit"),

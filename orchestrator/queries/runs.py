@@ -20,17 +20,17 @@ STATUS_FILTERS = {
 
 
 def visible_runs(actor: Actor) -> QuerySet[Run]:
-    runs = Run.objects.filter(project__in=actor.projects())
+    runs = Run.objects.filter(actor.can_read("project"))
     return runs.select_related("project").order_by("-pk")
 
 
 def visible_jobs(actor: Actor) -> QuerySet[Job]:
-    jobs = Job.objects.filter(run__project__in=actor.projects())
+    jobs = Job.objects.filter(actor.can_read("run__project"))
     return jobs.select_related("run__project", "pool")
 
 
 def visible_attempts(actor: Actor) -> QuerySet[Attempt]:
-    attempts = Attempt.objects.filter(job__run__project__in=actor.projects()).defer("selection")
+    attempts = Attempt.objects.filter(actor.can_read("job__run__project")).defer("selection")
     return attempts.select_related("job__run__project", "job__pool", "node")
 
 

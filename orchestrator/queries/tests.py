@@ -57,7 +57,9 @@ class IgnoredEntry:
 
 
 def search_tests(project: Project, text: str) -> QuerySet[Test]:
-    return project.tests.filter(name__icontains=text).order_by("name" if text else "pk")
+    if not text:
+        return project.tests.order_by("pk")
+    return project.tests.filter(name__icontains=text).order_by("name")
 
 
 def test_history(test: Test) -> list[SeriesHistory]:

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import Count, Min, Q
+from django.db.models import Count, Min, Q, QuerySet
 
 from orchestrator.domain.lifecycle import State
 from orchestrator.models import Attempt, Card, HeldCard, Node, Notice
@@ -28,12 +28,18 @@ def vitals(now: datetime) -> list[Vital]:
 
 def oldest_unread_seconds(now: datetime) -> float:
     unread = Attempt.objects.filter(outcome=None, state=State.PROCESSING)
-    return _age(unread.aggregate(since=Min("ended_at"))["since"], now)
+    return _age(_first_end(unread), now)
 
 
 def oldest_unsealed_seconds(now: datetime) -> float:
     unsealed = Attempt.objects.filter(log_sealed=False, ended_at__isnull=False)
-    return _age(unsealed.aggregate(since=Min("ended_at"))["since"], now)
+    return _age(_first_end(unsealed), now)
+
+
+def _first_end(attempts: QuerySet[Attempt]) -> datetime | None:
+    # Asked for the minimum alone, PostgreSQL would walk all attempts in the order of their ends.
+    since: datetime | None = attempts.aggregate(Count("pk"), since=Min("ended_at"))["since"]
+    return since
 
 
 def _work(now: datetime) -> list[Vital]:

@@ -89,7 +89,7 @@ def store_results(attempt: Attempt, results: Sequence[TestResult]) -> None:
                 copy.write_row((_digest(each.name), each.name, *numbers, each.flaky, *texts))
         # Pools bring the same new names at once.
         lock_until_commit(Lock.TEST_NAMES, job.run.project_id)
-        cursor.execute("SET LOCAL jit = off; SET LOCAL work_mem = '64MB'")
+        cursor.execute("SET LOCAL work_mem = '64MB'")
         cursor.execute(_STORE, keys)
         cursor.execute("DROP TABLE incoming")
 
