@@ -89,13 +89,14 @@ signals:
       - '(?i)(^|[^\d,] |^\W+)(0|no) (errors?|failures?|failed)\b|\b(failures|failed): 0, errors: 0|[ ,] ?0 (failures|failed), 0 errors'
       - '(?i)\bignor(ed|ing)\b.*\b(error|fail)|\b(error|fail).*\bignor(ed|ing)\b|non-?fatal|falling back|fall back to|\boptional (package|dependency|module|kernel)'
       - '(?i)(^|[^\w ] *)retrying\b|will retry|已忽略|可忽略|重试中|正在重试|回退到|(错误|失败)(计数|数量?)[:：] ?0'
+      - '(?i)\bcan (safely )?(ignore (this|it|the)\b|be (safely )?ignored)'
       - 'NCCL INFO|^-- (Performing Test|Looking for|Check)|^checking |: note: |^(note|hint|Hint|help): '
       - '^\[ *\d+(%|/\d+)\] (Building|Linking|Built|Compiling)'
       - '^(Requirement already|Collecting|Downloading|Downloaded|Installing|Compiling|Unpacking|Setting up|Selecting|Preparing|Fetching|Get:\d+|adding:|inflating:|creating:|copying) '
       - 'dependency resolver does not currently|^\S+ \S+ (requires|has requirement) .*(but you|which is not installed)'
       - 'No such (container|process)|^(rm|tar|rmdir): .*No such file|No names found, cannot describe'
       - '^[\w.-]+ \.{5,} \S+$|^(export )?[A-Z_]+=|^Start +\d+: '
-    must_match: ['test_oom PASSED', 'upload failed, ignoring error', 'found 0 errors']
+    must_match: ['test_oom PASSED', 'upload failed, ignoring error', 'no libjpeg; you can ignore this', 'found 0 errors']
     must_not_match: ['found 10 errors', '3 failed, 0 errors']
 
   - name: the program goes on after an exception

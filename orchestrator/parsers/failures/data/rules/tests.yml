@@ -11,7 +11,7 @@ rules:
     must_not_match: ['number of nan iterations:   0']
   - id: out-of-tolerance
     category: numerical
-    pattern: '(?i)Not equal to tolerance|\bnot (all ?)?close\b|not almost equal|Mismatched elements|(Max|Greatest) (absolute|relative) diff|(assert|Error).*\b(allclose|isclose|approx\(|[ar]tol\b|tolerance|max.?diff|cosine sim)|^assert .* ± |!= .* within \S+ (places|delta)|The difference between .* exceeds|AssertionError.*\b(loss|accuracy|perplexity)\b.{0,60}(differ|mismatch|expected|baseline|threshold)|精度.{0,12}(不一致|未对齐|超出|失败|不达标|下降)|误差.{0,12}(超|过大)'
+    pattern: '(?i)Not equal to tolerance|\bnot (all ?)?close\b|not almost equal|Mismatched elements|(Max|Greatest) (absolute|relative) diff|(assert|Error).*\b(allclose|isclose|approx\(|[ar]tol\b|tolerance|max.?diff|cosine sim)|^assert .* ± |!= .* within \S+ (places|delta)|The difference between .* exceeds|AssertionError.*\b(loss|accuracy|perplexity)\b.{0,60}(differ|mismatch|expected|baseline|threshold)|\b(loss|accuracy|perplexity)\b.{0,40}(differs from|does not match|deviates from)|\bdiff\w*[ =:]+[\d.e-]+ (>|exceeds) ?(the )?(threshold|tol)|精度.{0,12}(不一致|未对齐|超出|失败|不达标|下降)|误差.{0,12}(超|过大)'
     unless: '(?i)not close (the|file|socket)|(could|can|did) ?not close|^(Type|Name|Attribute)Error'
     weight: 7
     suggestion: The results differ by more than the tolerance. If only one kind of card fails, and narrowly, give it its own tolerance; a large difference points at a kernel or a data type.
