@@ -5,7 +5,7 @@ from django.db.models import Max, QuerySet
 from orchestrator.domain.coverage import FileCoverage, StorageError, pools_by_line
 from orchestrator.domain.coverage.digest import Digest
 from orchestrator.errors import NotFoundError
-from orchestrator.models import Project, Run, RunCoverage
+from orchestrator.models import Measurement, Project, Run, RunCoverage
 from orchestrator.storage.coverage_files import MERGED, of_pool, read_report
 
 _BRANCHES = 12
@@ -14,6 +14,12 @@ _BRANCHES = 12
 def coverage_of(run: Run) -> RunCoverage | None:
     rows = RunCoverage.objects.select_related("run", "base").prefetch_related("pools")
     return rows.filter(run=run).first()
+
+
+def measured_jobs(run_ids: list[int]) -> set[tuple[str, str]]:
+    """The name and pool of each job that sent coverage."""
+    rows = Measurement.objects.filter(attempt__job__run__in=run_ids)
+    return set(rows.values_list("attempt__job__name", "attempt__job__pool__name"))
 
 
 def trend(project: Project, ref: str) -> QuerySet[RunCoverage]:

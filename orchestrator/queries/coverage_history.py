@@ -7,18 +7,22 @@ from functools import cached_property
 from django.utils import timezone
 
 from orchestrator.domain.coverage import Diff, Report, StorageError, carry_forward
+from orchestrator.domain.coverage.absence import Stale
 from orchestrator.domain.coverage.policy import Policy
 from orchestrator.domain.coverage.pools import CARRY_FOR
 from orchestrator.domain.globs import selects
 from orchestrator.git.history import RunHistory
 from orchestrator.git.mirror import GitError
-from orchestrator.models import PoolCoverage, RunCoverage
+from orchestrator.models import PoolCoverage, Run, RunCoverage
 from orchestrator.parsers.coverage import GIT_DIFF_OPTIONS, parse_diff
 from orchestrator.parsers.pipeline.coverage_policy import read_policy
+from orchestrator.queries.coverage import measured_jobs
 from orchestrator.storage.coverage_files import of_pool, read_report
 
 # Only those of the last two weeks matter, and a busy branch has this many.
 _ANCESTORS = 2000
+# Enough that some of them have had all their uploads.
+_CHANGES = 10
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,9 @@ class Carried:
     report: Report
     run_id: int
     changed: frozenset[str]
+    commit: str
+    measured: Report
+    """With the files that have changed since."""
 
     def holds_for(self, path: str) -> bool:
         return path not in self.changed
@@ -105,8 +112,37 @@ class CoverageHistory:
                     )
                 )
                 if report := carry_forward(counted, changed, age=now - measured_at):
-                    carried[name] = Carried(report, run_id, changed)
+                    carried[name] = Carried(report, run_id, changed, commit, measured)
         return carried
+
+    def stale(self, carried: Carried) -> Stale:
+        diff, files = self.diff_since(carried.commit) or Diff(), carried.measured.files
+        return [
+            (change, files[change.old_path])
+            for path, change in diff.by_path.items()
+            if change.old_path in files and not selects(self.policy.rules.ignore, path)
+        ]
+
+    def awaited(self) -> set[tuple[str, str]]:
+        """The jobs that uploaded coverage for the previous commit, and not yet for this one.
+
+        Only that commit counts, so a job that is gone for good is waited for once.
+        """
+        if not self.run.uploaded:
+            return set()
+        distance = {commit: index for index, commit in enumerate(self.git.lineage)}
+        others = Run.objects.filter(
+            project=self.run.project_id, uploaded=True, coverage__isnull=False
+        ).exclude(pk=self.run.pk)
+        earlier = others.filter(commit__in=distance).values_list("commit", "pk")
+        nearest = sorted(earlier, key=lambda row: distance[row[0]])[:1]
+        expected = measured_jobs([pk for _, pk in nearest])
+        if self.run.base_ref:
+            # A job that runs only after the merge must not keep every change waiting.
+            changes = others.exclude(base_ref="").filter(pk__lt=self.run.pk).order_by("-pk")
+            if usual := measured_jobs(list(changes.values_list("pk", flat=True)[:_CHANGES])):
+                expected &= usual
+        return expected - measured_jobs([self.run.pk])
 
     def _ancestors(self) -> dict[str, int]:
         """With the commit itself, and those of its own branch."""

@@ -45,6 +45,10 @@ def _gate(result: GateResult, language: str) -> str:
         return f"**{verdict}** {prose(result.sentence)}"
     if result.required is not None:
         facts = say("gate_figure", percent=result.percent, required=result.required)
+    elif result.absent:
+        facts = say("gate_absent", pools=", ".join(map(code, result.absent)))
+    elif result.awaited:
+        facts = say("gate_awaited", jobs=", ".join(map(code, result.awaited)))
     else:
         facts = say("gate_empty" if result.outcome == GateOutcome.PASSED else "gate_undecided")
     if result.short_by:

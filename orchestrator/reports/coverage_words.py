@@ -63,6 +63,8 @@ _WORDS = {
         "相差 {points:.2f} 个百分点，还需覆盖 {lines:,} 行。",
     ),
     "gate_empty": ("has no coverable lines.", "没有可覆盖的行。"),
+    "gate_absent": ("was not checked: {pools} did not run.", "无法判定：{pools} 没有运行。"),
+    "gate_awaited": ("waits for {jobs}.", "仍在等待 {jobs} 上传。"),
     "gate_undecided": ("lacks the data to be judged.", "缺少判定所需的数据。"),
 }
 

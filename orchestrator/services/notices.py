@@ -10,6 +10,7 @@ from orchestrator import sql
 from orchestrator.domain.lifecycle import RED, Outcome
 from orchestrator.domain.notices import Message
 from orchestrator.models import MainStatus, Node, Notice, NoticeHook, Pin, Project, Quarantine, Run
+from orchestrator.queries.coverage import measured_jobs
 from orchestrator.queries.failures import findings_of, standing_attempts
 
 _FINDINGS_TOLD = 5
@@ -71,6 +72,9 @@ def _red_jobs_are_still_to_come(run: Run) -> bool:
         return False
     earlier = run.project.runs.filter(ref=run.ref, base_ref="", uploaded=True, pk__lt=run.pk)
     before = earlier.order_by("pk").last()
+    # A gate that was red says nothing until it has the same jobs' coverage again.
+    if before and before.objections and measured_jobs([before.pk]) - measured_jobs([run.pk]):
+        return True
     was_red = before.jobs.filter(outcome__in=RED).values_list("name", "pool") if before else []
     return bool(set(was_red) - set(run.jobs.values_list("name", "pool")))
 

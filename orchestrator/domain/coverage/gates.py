@@ -57,6 +57,10 @@ class GateResult(BaseModel):
     """In percentage points, rounded up."""
     lines_needed: int = 0
     """How many more hits would pass."""
+    absent: list[str] = []
+    """The carried pools for want of which it is unknown."""
+    awaited: list[str] = []
+    """The first few jobs whose uploads it waits for."""
 
     @property
     def fails_run(self) -> bool:
@@ -84,7 +88,7 @@ def check_gates(
         totals = patch_coverage(report, diff).totals if diff and is_patch else report.totals
         if totals.lines:
             before = base_of.report(gate) if gate.target == "auto" else None
-            results.append(_judge(gate, totals, before.totals if before else Totals()))
+            results.append(judge(gate, totals, before.totals if before else Totals()))
         elif is_patch:
             results.append(_without_figure(gate, GateOutcome.PASSED, "no coverable line changed"))
         else:
@@ -112,7 +116,7 @@ def _without_figure(gate: Gate, outcome: GateOutcome, reason: str) -> GateResult
     return GateResult(gate=gate, outcome=outcome, sentence=f"{gate.subject} {verdict}: {reason}.")
 
 
-def _judge(gate: Gate, totals: Totals, base: Totals) -> GateResult:
+def judge(gate: Gate, totals: Totals, base: Totals) -> GateResult:
     figure = f"{gate.subject} is {totals.percent:.2f}% ({totals.hits:,} of {totals.lines:,} lines)"
     # Fractions, so that 57 lines of 100 meet a target of 57.
     if gate.target != "auto":

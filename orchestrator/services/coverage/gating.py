@@ -8,6 +8,7 @@ from django.db import InterfaceError, OperationalError
 
 from orchestrator import sql
 from orchestrator.domain.coverage import Diff, GateOutcome, GateResult, check_gates
+from orchestrator.domain.coverage.absence import Absence, allow_for_uploads
 from orchestrator.domain.coverage.gaps import Gap
 from orchestrator.domain.lifecycle import State
 from orchestrator.domain.text import storable
@@ -75,6 +76,12 @@ def _check(history: CoverageHistory, merged: Merged, base: Base | None) -> list[
         for gate in gates
         if gate.kind == "patch" and diff is None
     ]
+    if any(each.outcome == GateOutcome.FAILED for each in results):
+        awaited = history.awaited()
+        results = [allow_for_uploads(each, awaited) for each in results]
+    if results and merged.carried:
+        stale = {name: history.stale(each) for name, each in merged.carried.items()}
+        results = list(map(Absence(merged.pools, stale, diff or Diff()).allow_for, results))
     return [_allowing_for_gaps(each, merged) for each in results]
 
 

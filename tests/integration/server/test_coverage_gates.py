@@ -4,9 +4,10 @@ import pytest
 
 from orchestrator.models import Run
 from orchestrator.storage.coverage_files import coverage_folder
-from tests.integration.server.covered import Covered, source
+from tests.integration.server.covered import Covered, lcov, source
+from tests.integration.server.uploading import upload
 
-A, NEW = "lib/a.py", "lib/new.py"
+A, B, NEW = "lib/a.py", "lib/b.py", "lib/new.py"
 SIX_OF_23 = (
     "Patch coverage is 26.08% (6 of 23 lines), 48.92 points below the target of 75%."
     " Cover 12 more lines."
@@ -121,3 +122,75 @@ def test_a_broken_pipeline_file_does_not_switch_such_a_runs_gates_off(lib):
     Run.objects.update(commit=broken, coverage_policy=None)
     lib.work("a100", {A: "++++"})
     assert "expected a percentage" in lib.site.fresh(run)["objections"][0]
+
+
+@pytest.fixture
+def carrying(lib):
+    """Proposes a change that p800 does not run for. Only p800 ran the most of `A`."""
+
+    def propose(files, a100, **targets):
+        lib.configure(**targets)
+        lib.run(a100={A: "+---", B: "++--"}, p800={A: "++++", B: "++--"})
+        lib.configure(["a100"], **targets)
+        return lib.propose(files, a100={B: "++--", **a100})
+
+    return propose
+
+
+def test_a_remark_fails_no_project_gate_for_want_of_a_carried_pools_lines(lib, carrying):
+    gates = [{"pool": "p800", "project_target": 75}]
+    run = carrying({A: "# A remark.\n" + source(4)}, {A: ".+---"}, project_target=75, gates=gates)
+    found = lib.of(run)["gates"]
+    assert (run["outcome"], [each["outcome"] for each in found]) == ("passed", ["unknown"] * 2)
+    assert all("p800 did not run" in each["text"] for each in found)
+    chinese = lib.site.browser().get(f"/api/v1/runs/{run['id']}/report.md", {"lang": "zh"})
+    assert "`p800` 没有运行" in chinese.text
+
+
+def test_untested_lines_fail_the_merged_gates_though_a_pool_is_carried(lib, carrying):
+    gates = [{"pool": "p800", "patch_target": 75}]
+    run = carrying({A: source(6)}, {A: "+-----"}, project_target=75, patch_target=75, gates=gates)
+    assert sorted(gates_of(run)) == [("coverage/patch", False), ("coverage/project", False)]
+    [on_p800] = (each for each in lib.of(run)["gates"] if each["pools"])
+    assert "was not checked: p800 did not run" in on_p800["text"]
+
+
+def test_a_carried_pools_patch_gate_passes_a_change_to_no_measured_file(carrying):
+    run = carrying({"README": "Words"}, {A: "+---"}, gates=[{"pool": "p800", "patch_target": 75}])
+    assert gates_of(run) == [("coverage/patch/p800", True)]
+
+
+def send_coverage(site, commit, marks, **facts):
+    return upload(site, commit, files={"coverage/c.info": lcov({A: marks})}, **facts)
+
+
+@pytest.mark.parametrize("late", [{"pool": "p800"}, {"pool": "a100", "job": "slow"}])
+def test_an_uploaded_runs_gate_waits_for_the_previous_commits_jobs_once(lib, site, late):
+    lib.configure(project_target=75)
+    first = lib.repo.commit()
+    send_coverage(site, first, "+++-", **late)
+    send_coverage(site, first, "+---", pool="a100")
+
+    second = lib.repo.commit({A: source(4) + "# A remark.\n"})
+    run = send_coverage(site, second, "+---", pool="a100")
+    assert run["outcome"] == "passed"
+    assert "25.00% so far, and waits for" in lib.of(run)["gates"][0]["text"]
+    assert send_coverage(site, second, "++--", **late)["outcome"] == "failed"
+
+    alone = [
+        send_coverage(site, lib.repo.commit({A: source(4, n)}), "+---", pool="a100") for n in "pq"
+    ]
+    assert [each["outcome"] for each in alone] == ["passed", "failed"]
+
+
+def test_changes_do_not_keep_waiting_for_a_job_that_runs_only_on_main(lib, site):
+    base = lib.configure(patch_target=75)
+    for pool in ("a100", "p800"):
+        send_coverage(site, base, "++++", pool=pool)
+    outcomes = []
+    for branch in ("one", "two"):
+        lib.repo.git("switch", "--create", branch, "main")
+        head = lib.repo.commit({A: source(4, branch)})
+        run = send_coverage(site, head, "----", pool="a100", branch=branch, base="main")
+        outcomes.append(run["outcome"])
+    assert outcomes == ["passed", "failed"]

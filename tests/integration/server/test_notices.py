@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from orchestrator.models import Notice, NoticeHook, Pin, Project, Quarantine, Role, Test
 from orchestrator.services import sweep
+from tests.integration.server.covered import lcov, source
 from tests.integration.server.site import junit
 from tests.integration.server.uploading import upload
 
@@ -84,6 +85,24 @@ def test_uploads_recover_only_when_the_broken_pool_has_reported(site, receiver):
     assert events(receiver) == ["main_red"]
     upload(site, fixed, junit({"t": None}), pool="p800")
     assert events(receiver) == ["main_red", "main_recovered"]
+
+
+def test_a_gate_changes_mains_colour_only_when_every_pool_has_uploaded(site, receiver):
+    site.admin.post("/webhooks", url=receiver.url, project="lib")
+    site.repo.commit({"codecov.yml": "coverage: {status: {project: {default: {target: 70%}}}}"})
+    told = []
+    for name, a100, p800 in (
+        ("a", "+++-", "+---"),
+        ("b", "++--", "--+-"),
+        ("c", "++--", "+---"),
+        ("d", "++--", "+---"),
+        ("e", "++--", "--+-"),
+    ):
+        commit = site.repo.commit({"lib/a.py": source(4, name)})
+        for pool, marks in (("a100", a100), ("p800", p800)):
+            upload(site, commit, files={"coverage/c.info": lcov({"lib/a.py": marks})}, pool=pool)
+        told.append(Notice.objects.count())
+    assert (told, events(receiver)) == ([0, 0, 1, 1, 2], ["main_red", "main_recovered"])
 
 
 def test_a_drain_goes_to_the_labs_webhook_alone(site, receiver):
