@@ -27,6 +27,10 @@ from workers.protocol.job import JobSpec
 from workers.protocol.messages import Ending, FileKind
 
 _RESULTS = (Part.JUNIT, Part.COVERAGE, Part.LOG)
+_ONLY_A_LOG = (
+    "The script's exit status is unknown, and there is no report."
+    " Upload again with --exit-code, or with the job's reports."
+)
 
 
 @dataclass(frozen=True)
@@ -165,7 +169,7 @@ def _record(
         ci_run=said.ci_run,
         ci_attempt=said.attempt,
         pull_request=revision.pr,
-        problems=[storable(f"No report was found at {each}.", 400) for each in said.missing],
+        problems=[_not_found(path, attempt) for path in said.missing],
     )
     # The conclusion starts again from all the files. It finds these anew if they still hold.
     outside_any_test = attempt.failures.filter(series=None).values("diagnosis")
@@ -174,5 +178,15 @@ def _record(
     attempt.notes, attempt.summary, attempt.ended_at = [], "", timezone.now()
     if said.exit_code is not None:
         attempt.exit_code = attempt.exit_code or said.exit_code
+    if attempt.believed_exit_code is None:
+        attempt.summary = _ONLY_A_LOG
     changed = ("problems", "notes", "summary", "ended_at", "exit_code", "environment", "log_sealed")
     attempt.save(update_fields=changed)
+
+
+def _not_found(path: str, attempt: Attempt) -> str:
+    """It stands for the attempt: a mistyped path looks just like a part of the job that crashed."""
+    return (
+        f"No report was found at {storable(path, 300)}. If that path is wrong,"
+        f" upload all the job's files again with --attempt {attempt.number + 1}."
+    )

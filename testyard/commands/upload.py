@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 Paths = list[str] | None
 
+_FAIL_THE_JOB = (None, Part.JUNIT)
+
 
 def _paths(*names: str, what: str) -> Any:
     return Option(*names, metavar="PATH", help=f"{what}: a file, folder or glob. Repeat it.")
@@ -85,6 +87,8 @@ def upload(
             fail(f"the files are over {MAX_ARCHIVE_BYTES >> 20} MiB, compressed. Send fewer logs.")
         slug = quote(project or _obvious_project(api), safe="")
         reply = api.send_file(f"/projects/{slug}/uploads", archive, facts)
+        for line in warnings_about(found, exit_code, _attempt_number(reply)):
+            print(line, file=sys.stderr)
         if not as_json:
             done = "The server already had" if reply["repeated"] else "Uploaded"
             print(f"{done} {plural(len(found.files), 'file')} of {facts['job']}@{pool}.")
@@ -96,9 +100,26 @@ def _missing_reports(found: "Gathered", exit_code: int | None) -> list[str]:
     if not found.files and not exit_code and (found.unmatched or exit_code is None):
         places = ", ".join(pattern for _, pattern in found.unmatched)
         fail(f"no report or log at {places}." if places else "name the files to upload.")
-    for _, pattern in found.unmatched:
-        print(f"note: nothing to upload at {pattern}", file=sys.stderr)
-    return [pattern for part, pattern in found.unmatched if part in (None, Part.JUNIT)]
+    return [pattern for part, pattern in found.unmatched if part in _FAIL_THE_JOB]
+
+
+def warnings_about(found: "Gathered", exit_code: int | None, attempt: int) -> list[str]:
+    """The server judges later, so the job's log would not otherwise say why it is red."""
+    said = [
+        f"error: no report at {pattern}, which fails the job. If that path is wrong,"
+        f" upload all the job's files again with --attempt {attempt + 1}."
+        if part in _FAIL_THE_JOB
+        else f"note: nothing to upload at {pattern}"
+        for part, pattern in found.unmatched
+    ]
+    if exit_code is None and all(part == Part.LOG for part, _ in found.files.values()):
+        said.append("note: with only logs the job fails. Give --exit-code, or its reports too.")
+    return said
+
+
+def _attempt_number(reply: dict[str, Any]) -> int:
+    attempts = (each for job in reply["run"]["jobs"] for each in job["attempts"])
+    return next((each["number"] for each in attempts if each["id"] == reply["attempt_id"]), 1)
 
 
 def _add_packages(found: "Gathered", listing: Path | None, python: str | None) -> str:

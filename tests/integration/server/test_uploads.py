@@ -131,6 +131,19 @@ def test_damage_and_silence_keep_the_job_red(site, head, files, facts, summary):
     assert summary in run["jobs"][0]["attempts"][0]["summary"]
 
 
+def test_a_mistyped_path_names_the_attempt_that_corrects_it(site, head):
+    upload(site, head, GREEN, missing=["covrage.xml"])
+    [attempt] = upload(site, head, GREEN)["jobs"][0]["attempts"]
+    assert (attempt["number"], "again with --attempt 2." in attempt["summary"]) == (1, True)
+    assert upload(site, head, GREEN, attempt=2)["outcome"] == "passed"
+
+
+def test_a_log_alone_asks_for_the_exit_code_that_settles_it(site, head):
+    log = {"log/job.log": b"fine\n"}
+    assert "--exit-code" in upload(site, head, files=log)["jobs"][0]["attempts"][0]["summary"]
+    assert outcomes(upload(site, head, files=log, exit_code=0)) == [["passed"]]
+
+
 def test_an_uploaded_job_is_never_queued(site, head, monkeypatch):
     site.node("p800-1", "p800")
     monkeypatch.setattr(conclusion, "report_of", lambda attempt: 1 / 0)

@@ -3,11 +3,13 @@ import json
 
 import pytest
 
+from orchestrator.domain.uploads import Part
 from orchestrator.parsers.freeze import parse_packages
 from orchestrator.parsers.junit_suite import CaseId
 from orchestrator.parsers.node_ids import NodeIds
 from testyard.client.job_facts import describe_job
 from testyard.client.upload_files import Gathered
+from testyard.commands.upload import warnings_about
 
 PATHS = ["tests/v1.5/test_a.py", "sub/checks/io.py", "a/test_twin.py", "b/test_twin.py"]
 
@@ -110,3 +112,16 @@ def test_a_pull_request_is_recorded_as_what_was_checked_out(repo, tmp_path, monk
     assert expected.items() <= describe_job({}, env).items()
     repo.git("switch", "fix")
     assert describe_job({}, env)["commit"] == tip
+
+
+def test_the_client_says_what_fails_the_job_and_how_to_correct_it(tmp_path):
+    found, log = Gathered(tmp_path), tmp_path / "job.log"
+    log.write_text("fine")
+    found.add(str(log), None)
+    assert "--exit-code" in warnings_about(found, None, 1)[0]
+    found.add("covrage.xml", None)
+    found.add("absent.log", Part.LOG)
+    fatal, harmless = warnings_about(found, 0, 1)
+    assert fatal.startswith("error: no report at covrage.xml, which fails the job.")
+    assert fatal.endswith("--attempt 2.")
+    assert harmless == "note: nothing to upload at absent.log"
