@@ -61,6 +61,10 @@ class CheckReport:
         text = word(self._language, "jobs_passed", passed=passed, total=len(jobs))
         if excused := sum(bool(job.excuse) for job in jobs):
             text += ", " + say(self._language, "excused", count=excused)
+        failed_gates = [gate["name"] for gate in run.gates if not gate["passed"]]
+        if failed_gates and run.is_finished and not run.gates_excuse:
+            names = one_line(", ".join(failed_gates), _LONGEST_DESCRIPTION // 2)
+            text = say(self._language, "gate_failed", names=names, jobs=text)
         nothing_to_run = run.outcome == Outcome.SKIPPED and excused == len(jobs)
         state = "success" if nothing_to_run else _state(run.outcome)
         text = f"{word(self._language, run.status)}: {text}"
@@ -118,16 +122,24 @@ class CheckReport:
         elif job.shown_status == "passed_on_retry":
             state, text = "success", say(self._language, "on_retry")
         elif job.is_finished:
-            state, text = (
-                _state(job.outcome),
-                f"{word(self._language, job.status)}: {attempt.summary}",
-            )
+            state, text = _state(job.outcome), self._ending(job, attempt.summary)
         else:
             state, text = (
                 "pending",
                 word(self._language, "running" if attempt.started_at else "queued"),
             )
         return self._status(f"{OVERALL}/{name}", state, text, f"/attempts/{attempt.pk}")
+
+    def _ending(self, job: Job, summary: str) -> str:
+        status = word(self._language, job.status)
+        if summary:
+            return f"{status}: {summary}"
+        counts = (
+            say(self._language, f"tests_{kind}", count=job.counts[kind])
+            for kind in ("passed", "skipped")
+            if job.outcome == Outcome.PASSED and job.counts.get(kind)
+        )
+        return ", ".join(counts) or status
 
     def _of_gate(self, run: Run, gate: dict[str, str]) -> Status:
         state, text = "success" if gate["passed"] else "failure", gate["text"]

@@ -20,6 +20,9 @@ _WORDS = {
     "retired": ("Not part of this commit's latest run.", "不属于此提交的最新运行。"),
     "skipped_by": ("Skipped by {who}.", "已由 {who} 跳过。"),
     "excused": ("{count} left out or skipped", "{count} 个未选中或已跳过"),
+    "gate_failed": ("gate {names}; {jobs}", "门禁 {names} 未通过；{jobs}"),
+    "tests_passed": ("{count:,} passed", "{count:,} 个测试通过"),
+    "tests_skipped": ("{count:,} skipped", "{count:,} 个测试跳过"),
     "on_retry": ("passed on a retry", "重试后通过"),
     "merged": ("Tested {head} merged into {base}.", "测试的是 {head} 合入 {base} 的结果。"),
     "from_fork": (

@@ -2,6 +2,7 @@ import pytest
 
 from orchestrator.models import Attempt, AuditEntry, Run
 from orchestrator.services import completion, reruns
+from tests.integration.server.site import junit
 
 
 @pytest.fixture
@@ -141,6 +142,8 @@ def test_each_gate_has_a_status_and_skipping_all_covers_gates(yard, github, monk
         "testyard/gate/patch": "failure",
         "testyard/gate/project": "success",
     }
+    assert github.description("testyard") == "failed: gate patch; 1 of 1 jobs passed"
+    assert github.description("testyard/unit@a100") == "passed"
     yard.command("maintainer", f"/skip-ci all {github.head()}")
     assert (yard.runs[0].outcome, set(github.states().values())) == ("passed", {"success"})
 
@@ -167,3 +170,11 @@ def test_a_skip_that_comes_before_the_run_holds_in_it(yard, github):
     yard.deliver(github.open({"a": "1"}, fork=True))
     yard.command("maintainer", f"/skip-ci p800 {github.head()}\n/approve {github.head()}")
     assert yard.jobs == {"unit on a100": "queued", "unit on p800": "skipped"}
+
+
+def test_a_passing_jobs_status_counts_its_tests(yard, github):
+    node = yard.site.node()
+    yard.deliver(github.open({"a": "1"}))
+    node.finish(node.take()["attempt_id"], 0, report=junit({"test_a": None, "test_b": None}))
+    yard.tend()
+    assert github.description("testyard/unit@a100") == "2 passed"
