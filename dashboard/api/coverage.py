@@ -15,7 +15,7 @@ from orchestrator.domain.lifecycle import State
 from orchestrator.errors import NotFoundError
 from orchestrator.models import PoolCoverage, RunCoverage
 from orchestrator.queries.coverage import coverage_of, file_lines, lines_alone, trend
-from orchestrator.reports.coverage_words import gap_sentence, word
+from orchestrator.reports.coverage_words import gap_sentence, why_unmeasured, word
 from orchestrator.storage.coverage_files import read_digest
 
 router = Router(tags=["coverage"])
@@ -73,7 +73,7 @@ class CoverageOut(TotalsOut):
     unmapped_count: int
     carried: list[str] = Field(description="The pools that did not run, and were carried forward.")
     complete: bool
-    notes: list[str] = Field(description="Why it is incomplete, or the patch unknown.")
+    notes: list[str] = Field(description="Why it is incomplete or empty, or the patch unknown.")
     gates: list[GateOut]
 
 
@@ -115,6 +115,8 @@ def get_coverage(request: HttpRequest, run_id: int) -> dict[str, Any]:
     pools = list(stored.pools.all()) if stored else []
     digest = read_digest(run.pk) if coverage.patch or coverage.lost_count else Digest()
     notes = [gap_sentence(gap) for gap in coverage.gaps]
+    if not coverage.totals.lines:
+        notes += why_unmeasured(run)
     return {
         **coverage.totals.as_json(),
         "state": run.state,

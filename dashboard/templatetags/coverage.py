@@ -13,6 +13,7 @@ from orchestrator.reports import coverage_words
 register = template.Library()
 register.filter("percent", coverage_words.percent)
 register.filter("gap_sentence", coverage_words.gap_sentence)
+register.filter("why_unmeasured", coverage_words.why_unmeasured)
 
 _MOST_RANGES = 12
 

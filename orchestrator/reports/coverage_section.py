@@ -6,7 +6,7 @@ from orchestrator.domain.coverage import GateOutcome, GateResult, describe_lines
 from orchestrator.domain.coverage.digest import Digest
 from orchestrator.models import Run, RunCoverage
 from orchestrator.queries.coverage import coverage_of
-from orchestrator.reports.coverage_words import figure, gap_sentence, percent, word
+from orchestrator.reports.coverage_words import figure, gap_sentence, percent, why_unmeasured, word
 from orchestrator.reports.markdown import code, prose, table
 from orchestrator.storage.coverage_files import read_digest
 
@@ -16,9 +16,10 @@ _MOST_ROWS = 15
 def coverage_section(run: Run, language: str) -> str:
     # While a job is run again, the stored figures are about to change.
     coverage = coverage_of(run) if run.is_finished else None
-    if coverage is None:
-        return ""
     say = partial(word, language)
+    if coverage is None:
+        causes = " ".join(why_unmeasured(run, language))
+        return causes and f"### {say('coverage')}\n\n{say('nothing')} {causes}"
     digest = read_digest(run.pk) if coverage.patch or coverage.lost_count else Digest()
     gaps = [
         gap_sentence(gap | {"job": code(gap["job"])}, language)
@@ -69,7 +70,7 @@ def _patch(coverage: RunCoverage, language: str) -> str:
 def _total(coverage: RunCoverage, language: str) -> str:
     say = partial(word, language)
     if not coverage.totals.lines:
-        return say("nothing")
+        return " ".join([say("nothing"), *why_unmeasured(coverage.run, language)])
     sentences = [say("total", figure=figure(language, coverage.totals))]
     if coverage.base is None:
         sentences.append(say("no_base"))

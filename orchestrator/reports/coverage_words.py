@@ -1,6 +1,9 @@
 """What the report, the pages and the API say about coverage, in English and Chinese."""
 
 from orchestrator.domain.coverage import Totals
+from orchestrator.models import Run
+from orchestrator.queries.coverage_causes import unmeasured_sources
+from orchestrator.reports.markdown import code
 
 _WORDS = {
     "coverage": ("Coverage", "覆盖率"),
@@ -14,6 +17,17 @@ _WORDS = {
         "增量覆盖率未知：服务器上的仓库副本缺少此提交或其基线。",
     ),
     "nothing": ("No line was measured.", "没有测得任何行。"),
+    "source_absent": (
+        "`coverage.sources` names {source}, which is no package or folder of this commit.",
+        "`coverage.sources` 中的 {source} 不是此提交中的包或目录。",
+    ),
+    "source_meant": ("Did you mean {source}?", "你是指 {source} 吗？"),
+    "source_idle": (
+        "No file of {source} was seen to run. Check `coverage.sources`, `include` and `omit`."
+        " The last line of a job's log gives the cause.",
+        "没有测到 {source} 中任何文件的运行。请检查 `coverage.sources`、`include` 和 `omit`。"
+        "任务日志的最后一行给出了原因。",
+    ),
     "change": (
         "That is {change:+.2f} points against {commit}.",
         "相比 {commit} 变化 {change:+.2f} 个百分点。",
@@ -85,3 +99,13 @@ def figure(language: str, totals: Totals) -> str:
 
 def gap_sentence(gap: dict[str, str], language: str = "en") -> str:
     return word(language, f"gap_{gap['why']}", job=gap["job"])
+
+
+def why_unmeasured(run: Run, language: str = "en") -> list[str]:
+    """The likely causes, for a run that has no lines. Names are in code spans."""
+    sentences = []
+    for each in unmeasured_sources(run):
+        key = "source_idle" if each.exists else "source_absent"
+        hint = each.nearest and f" {word(language, 'source_meant', source=code(each.nearest))}"
+        sentences.append(word(language, key, source=code(each.source)) + hint)
+    return sentences

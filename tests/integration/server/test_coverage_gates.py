@@ -194,3 +194,24 @@ def test_changes_do_not_keep_waiting_for_a_job_that_runs_only_on_main(lib, site)
         run = send_coverage(site, head, "----", pool="a100", branch=branch, base="main")
         outcomes.append(run["outcome"])
     assert outcomes == ["passed", "failed"]
+
+
+@pytest.mark.parametrize(
+    ("source_name", "targets", "cause"),
+    [
+        ("libb", {"patch_target": 75}, "is no package or folder of this commit. Did you mean"),
+        ("libb", {}, "is no package or folder of this commit. Did you mean"),
+        ("lib.a", {"patch_target": 75}, "was seen to run"),
+    ],
+)
+def test_sources_that_measure_nothing_are_named_wherever_coverage_is_shown(
+    lib, source_name, targets, cause
+):
+    lib.configure(["a100"], job={"coverage_reports": []}, sources=[source_name], **targets)
+    run = lib.propose({NEW: source(2)}, a100=None)
+    [note] = lib.of(run)["notes"]
+    assert (cause in note, f"`{source_name}`" in note) == (True, True)
+    browser, report = lib.site.browser(), f"/api/v1/runs/{run['id']}/report.md"
+    assert cause in browser.get(f"/runs/{run['id']}/coverage").text
+    assert note in browser.get(report).text
+    assert f"`{source_name}`" in browser.get(report, {"lang": "zh"}).text
