@@ -25,6 +25,7 @@ _LONGEST_DESCRIPTION = 140
 _LONGEST_CONTEXT = 255
 # Statuses refuse characters that take four bytes in UTF-8.
 _WIDE = re.compile("[\U00010000-\U0010ffff]")
+_ANSWER_MARKUP = re.compile(r"(`[^`]*`)|\\([^\w\s]|_)|\*\*|(?<=\n) *- ")
 _STATES = {
     None: "pending",
     Outcome.PASSED: "success",
@@ -160,6 +161,12 @@ class CheckReport:
 
 def spans(texts: Iterable[str]) -> str:
     return ", ".join(map(code, texts))
+
+
+def without_markup(answer: str) -> str:
+    """An answer to a command as one line, in which only code spans are marked."""
+    line = _ANSWER_MARKUP.sub(lambda found: found[1] or found[2] or "", answer)
+    return one_line(line.replace("\u200b", ""), len(answer))
 
 
 def _state(outcome: str | None) -> str:

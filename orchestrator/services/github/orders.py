@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from itertools import pairwise
 
 from orchestrator.domain.rerun import RerunScope
 from orchestrator.domain.text import did_you_mean
@@ -17,6 +18,7 @@ from orchestrator.services import audit, cancellation, excuses, reruns
 from orchestrator.services.github import checks, pulls
 
 _MOST_NAMED = 10
+_NO_USE = re.compile(r"^A re-run of (.+?) is unlikely to help:")
 
 
 def named_commit(command: Command) -> str:
@@ -64,12 +66,16 @@ class Orders:
             return self._say("trying_again")
         if what.lower() in tuple(RerunScope):
             done = reruns.rerun(run, RerunScope(what.lower()), self._actor)
+        elif meant := _among_other_words(run, what):
+            return self._say("usage", usage=code(f"/re-run {meant}"))
         else:
             name = _job_or_pool(run, what, *RerunScope)
             done = reruns.rerun(run, RerunScope.ALL, self._actor, [name])
         jobs = _some([str(attempt.job) for attempt in done.attempts])
         warning = f" **{word(self._language, 'no_use')}**" if done.unlikely_to_help else ""
-        notes = "".join(f"\n  - {prose(f'Note: {note}', 300)}" for note in done.notes[:_MOST_NAMED])
+        # The warning says it once, so each job's note keeps only the reason.
+        brief = (_NO_USE.sub(r"\1:", note) for note in done.notes[:_MOST_NAMED])
+        notes = "".join(f"\n  - {prose(f'Note: {note}', 300)}" for note in brief)
         return self._say("rerunning", jobs=jobs) + warning + notes
 
     def _cancel(self) -> str:
@@ -108,12 +114,26 @@ class Orders:
         audit.record(self._actor, action, text, self._pull.link_id)
 
 
-def _job_or_pool(run: Run, typed: str, *other_words: str) -> str:
+def _names(run: Run) -> dict[str, str]:
     """As `named_jobs` takes it. A job goes before a pool of the same name."""
     jobs = job_facts(run)
     names = {job.pool: f"@{job.pool}" for job in jobs if job.pool}
     names |= {name: name for name in names.values()}
-    names |= {name: name for job in jobs for name in (job.name, job.label)}
+    return names | {name: name for job in jobs for name in (job.name, job.label)}
+
+
+def _among_other_words(run: Run, typed: str) -> str:
+    """The scope, job or pool in `all-failed please`, `failed tests` or `unit.`."""
+    known = {name.casefold(): name for name in (*_names(run), *map(str, RerunScope))}
+    if typed.casefold() in known:
+        return ""
+    words = [each.strip(".,;:!?，。！") for each in typed.casefold().split()]
+    guesses = [*map("-".join, pairwise(words)), *words]
+    return next((known[each] for each in guesses if each in known), "")
+
+
+def _job_or_pool(run: Run, typed: str, *other_words: str) -> str:
+    names = _names(run)
     folded = {name.casefold(): meant for name, meant in names.items()}
     if found := names.get(typed) or folded.get(typed.casefold()):
         return found

@@ -45,6 +45,9 @@ def test_a_refused_or_misspelt_command_is_answered_and_does_nothing(yard, github
         ("maintainer", f"/skip-ci unti {github.head()}", "Did you mean 'unit'"),
         ("author", "/rerun all-failed", "Did you mean `/re-run all-failed`"),
         ("author", "/re-run all-faild", "Did you mean 'all-failed'"),
+        ("author", "/re-run all-failed please", "Write `/re-run all-failed`."),
+        ("author", "/re-run all failed", "Write `/re-run all-failed`."),
+        ("author", "/re-run the unit job!", "Write `/re-run unit`."),
         ("author", "/re-run e2e", "needs unit@"),
         ("author", "/cancel", "Nothing is running"),
     ]:
@@ -178,3 +181,22 @@ def test_a_passing_jobs_status_counts_its_tests(yard, github):
     node.finish(node.take()["attempt_id"], 0, report=junit({"test_a": None, "test_b": None}))
     yard.tend()
     assert github.description("testyard/unit@a100") == "2 passed"
+
+
+def test_a_hopeless_rerun_is_called_so_once_and_the_tab_shows_no_markdown(yard, github):
+    yard.pipeline(unit={"pools": ["a100", "p800"]})
+    nodes = yard.site.node(), yard.site.node("p800-1", "p800")
+    yard.site.start()
+    for node in nodes:
+        node.finish(node.take()["attempt_id"], 0, report=junit({"test_a": None}))
+    yard.deliver(github.open({"a": "1"}))
+    broken = junit({"test_a": "NameError: name 'x' is not defined"})
+    for node in nodes:
+        node.finish(node.take()["attempt_id"], 1, report=broken)
+
+    answer = yard.command("author", "/re-run all-failed")
+    assert answer.count("unlikely to help") == 1
+    assert all(f"Note: unit on {pool}: " in answer for pool in ("a100", "p800"))
+    tab = yard.site.browser().get("/projects/lib/github").text
+    assert ". A re-run is unlikely to help. Note: unit on a100" in tab
+    assert "/hooks/github/lib</code>" in tab
