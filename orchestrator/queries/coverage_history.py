@@ -120,7 +120,9 @@ class CoverageHistory:
         return [
             (change, files[change.old_path])
             for path, change in diff.by_path.items()
-            if change.old_path in files and not selects(self.policy.rules.ignore, path)
+            if change.old_path
+            and change.old_path in files
+            and not selects(self.policy.rules.ignore, path)
         ]
 
     def awaited(self) -> set[tuple[str, str]]:
