@@ -12,7 +12,7 @@ from orchestrator.queries.runs import attempts_of_jobs
 from orchestrator.reports.advice import advice
 from orchestrator.reports.coverage_section import coverage_section
 from orchestrator.reports.markdown import block, code, prose, table
-from orchestrator.reports.words import word
+from orchestrator.reports.words import category_name, word
 
 SECTIONS: list[Callable[[Run, str], str]] = [coverage_section]
 """Each takes the run and the language, and gives Markdown for the report's end, or nothing."""
@@ -71,7 +71,8 @@ class _Report:
     def _rows(self) -> Iterator[list[str]]:
         for each in self._findings:
             diagnosis = each.diagnosis
-            problem = f"{diagnosis.category}: {code(diagnosis.cause, 160)}"
+            category = category_name(self._language, diagnosis.category)
+            problem = f"{category}: {code(diagnosis.cause, 160)}"
             name = self._name(diagnosis.attempt.job)
             yield [name, problem, self._verdict(each), prose(advice(each, self._language), 300)]
         explained = {each.diagnosis.attempt.job_id for each in self._findings}

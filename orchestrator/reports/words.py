@@ -60,8 +60,34 @@ _WORDS = {
     ),
     "do_node": ("Re-run it on another node.", "请在其他节点上重跑。"),
     "do_unknown": ("", ""),
+    "do_quarantined": (
+        "Mend the test before its quarantine expires.",
+        "请在隔离到期前修复该测试。",
+    ),
+}
+_CATEGORIES_IN_CHINESE = {
+    "hardware_compat": "硬件不兼容",
+    "out_of_memory": "内存不足",
+    "device_fault": "设备故障",
+    "collective": "集合通信",
+    "dependency": "依赖",
+    "network": "网络",
+    "disk": "磁盘",
+    "port_conflict": "端口冲突",
+    "build": "构建",
+    "assertion": "断言",
+    "numerical": "数值精度",
+    "timeout": "超时",
+    "crash": "崩溃",
+    "exception": "异常",
+    "lint": "代码检查",
+    "unknown": "未知",
 }
 
 
 def word(language: str, key: str, **facts: object) -> str:
     return _WORDS[key][language == "zh"].format(**facts)
+
+
+def category_name(language: str, category: str) -> str:
+    return f"{_CATEGORIES_IN_CHINESE[category]} ({category})" if language == "zh" else category

@@ -109,6 +109,8 @@ class _Window:
         )
         self._signatures = {(series, attempt): signature for series, attempt, signature in rows}
         self._failed = set(self._signatures)
+        by_node = rows.filter(finding__verdict=Verdict.NODE)
+        self._node_faults = {(s, self.attempts[pk].node_name, sign) for s, pk, sign in by_node}
         unexplained = failures.exclude(finding__verdict__in=_EXPLAINED)
         self._unexplained = set(unexplained.values_list("series", flat=True))
 
@@ -144,8 +146,10 @@ class _Window:
         for series, attempt, outcome, flaky in results.values_list(
             "series", "attempt", "outcome", "flaky"
         ):
-            if (series, attempt) in self._signatures:
+            if (signature := self._signatures.get((series, attempt))) is not None:
                 histories[series].failed.add(attempt)
+                if (series, self.attempts[attempt].node_name, signature) in self._node_faults:
+                    histories[series].blamed_on_node.add(attempt)
             elif outcome == TestOutcome.PASSED and attempt in self.attempts:
                 histories[series].passed.add(attempt)
                 if flaky:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from orchestrator.domain.flakiness.odds import is_too_long_for_chance
 from orchestrator.domain.flakiness.records import SeriesHistory
 from orchestrator.domain.flakiness.timeline import Timeline
 
@@ -14,6 +15,7 @@ class Cause(StrEnum):
     CODE = "on commits where it never passed"
     ENVIRONMENT = "in an environment where it never passed"
     NODE = "on a sick node"
+    OUTAGE = "in a spell too long for chance"
 
 
 @dataclass(slots=True)
@@ -49,6 +51,14 @@ def examine(history: SeriesHistory, failed_elsewhere: set[str], timeline: Timeli
     _blame_code(case, failed_elsewhere, timeline)
     _blame_environments(case, timeline)
     return case
+
+
+def blame_outages(case: Case) -> None:
+    """A commit that passes before or after can still fail for a while, as when a server is down."""
+    flakes, runs = len(case.open), len(case.open | case.passed)
+    for streak in list(streaks(sorted(case.open - case.passed), case.passes)):
+        if is_too_long_for_chance(len(streak), flakes - len(streak), runs - len(streak)):
+            case.explain(streak, Cause.OUTAGE)
 
 
 def streaks(failures: list[int], passes: list[int], allowed_passes: int = 0) -> Iterator[list[int]]:

@@ -4,8 +4,8 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 
-from orchestrator.domain.flakiness.causes import Case, Cause, examine, streaks
-from orchestrator.domain.flakiness.odds import interval
+from orchestrator.domain.flakiness.causes import Case, Cause, blame_outages, examine, streaks
+from orchestrator.domain.flakiness.odds import UNLIKELY, interval
 from orchestrator.domain.flakiness.records import (
     Assessment,
     AttemptFacts,
@@ -16,7 +16,6 @@ from orchestrator.domain.flakiness.records import (
 from orchestrator.domain.flakiness.sickness import PASSES_WITHIN_BURST, blame_nodes
 from orchestrator.domain.flakiness.timeline import Timeline
 
-UNLIKELY = 0.01
 FEWEST_CLEAN_RUNS = 20
 
 
@@ -31,6 +30,9 @@ def judge(attempts: Iterable[AttemptFacts], histories: Iterable[SeriesHistory]) 
         shared = _commits_failing_on_several_pools(siblings, timeline)
         cases += [examine(history, shared, timeline) for history in siblings]
     sick = blame_nodes(cases, timeline)
+    for case in cases:
+        case.explain(case.history.blamed_on_node, Cause.NODE)
+        blame_outages(case)
     return Assessment({case.history.key: _judge(case, sick, timeline) for case in cases}, sick)
 
 

@@ -4,6 +4,7 @@ from math import exp, lgamma, log, sqrt
 from statistics import NormalDist
 
 Z_95 = NormalDist().inv_cdf(0.975)
+UNLIKELY = 0.01
 
 
 def interval(failures: int, runs: int) -> tuple[float, float]:
@@ -16,6 +17,12 @@ def interval(failures: int, runs: int) -> tuple[float, float]:
     reach = Z_95 * sqrt(failures * (runs - failures) / runs + Z_95**2 / 4)
     low, high = ((centre + side) / (runs + Z_95**2) for side in (-reach, reach))
     return (low if failures else 0.0), (high if failures < runs else 1.0)
+
+
+def is_too_long_for_chance(streak: int, flakes: int, runs: int) -> bool:
+    """Whether a test that flakes at this rate, having failed once, would hardly fail so long."""
+    # Laplace's rule, so that a short past without flakes is not sure of anything.
+    return streak > 2 and ((flakes + 1) / (runs + 2)) ** (streak - 1) < UNLIKELY
 
 
 def surprising_count(mean: float, chance: float) -> int:

@@ -31,6 +31,8 @@ class SeriesHistory:
     failed: set[int]
     retried: set[int] = field(default_factory=set)
     """Those of `passed` in which it first failed a try."""
+    blamed_on_node: set[int] = field(default_factory=set)
+    """Those of `failed` that a verdict, which can read the error, gave to their node."""
 
 
 class State(StrEnum):

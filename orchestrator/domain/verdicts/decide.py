@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from orchestrator.domain.flakiness.odds import is_too_long_for_chance
 from orchestrator.domain.verdicts.environment import (
     Change,
     any_provides,
@@ -37,16 +38,31 @@ def node_fault(why: str) -> Ruling:
 def decide(case: Case, around: Surroundings) -> Ruling:
     if ruling := blame_place(case, around):
         return ruling
-    flake = case.flake
-    if flake and case.failure.signature in flake.signatures:
+    remarks = _pools(case, around)
+    if flake := case.flake:
         facts = {"pool": around.pool, "flakes": flake.flakes, "runs": flake.runs}
-        known = say("known_flake", flake.proof_run, **facts)
-        return Ruling(Verdict.FLAKY, (known,), rerun_helps=True)
+        times = _times_in_a_row(case)
+        if case.failure.signature not in flake.signatures:
+            remarks.append(say("other_flake", pool=around.pool))
+        elif is_too_long_for_chance(times, flake.flakes, flake.runs):
+            remarks.append(say("beyond_chance", None, times=times, **facts))
+        else:
+            known = say("known_flake", flake.proof_run, **facts)
+            return Ruling(Verdict.FLAKY, (known,), rerun_helps=True)
     ruling = _Comparison(case, around).ruling()
-    remarks = [*_pools(case, around), *([say("other_flake", pool=around.pool)] if flake else [])]
     if ruling.experiment:
         remarks.append(say(f"try_{ruling.experiment}"))
     return replace(ruling, evidence=(*ruling.evidence, *remarks))
+
+
+def _times_in_a_row(case: Case) -> int:
+    """How often this commit has failed so since it last passed."""
+    own = [each for each in case.history if each.commit == case.failure.commit]
+    last_pass = max((each.attempt for each in own if each.passed), default=0)
+    return sum(
+        each.attempt > last_pass and each.signature == case.failure.signature
+        for each in (*own, case.failure)
+    )
 
 
 def _pools(case: Case, around: Surroundings) -> list[Sentence]:

@@ -32,12 +32,13 @@ def blame_place(case: Case, around: Surroundings) -> Ruling | None:
 
     times, proof = _streak(case, on_node)
     if proof and (hardware or around.sick or times >= _TIMES_ON_A_NODE):
-        key = "sick_node" if around.sick and times == 1 else "follows_node"
+        key = "follows_node" if times > 1 else "sick_node" if around.sick else "hardware_error"
         return _ruling([say(key, node=here.node, times=times), proof], None)
     for card in here.cards:
         times, proof = _streak(case, lambda each, card=card: on_node(each) and card in each.cards)  # type: ignore[misc]
         if proof and (hardware or times >= _TIMES_ON_A_CARD):
-            follows = say("follows_card", node=here.node, card=card, times=times)
+            key = "follows_card" if times > 1 else "hardware_error"
+            follows = say(key, node=here.node, card=card, times=times)
             return _ruling([follows, proof], card)
     return None
 

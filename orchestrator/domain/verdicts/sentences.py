@@ -9,12 +9,16 @@ _WORDINGS = {
         "任务占用的 {node} 第 {card} 号卡报告故障：{fault}",
     ),
     "follows_node": (
-        "It has failed this way only on {node} (times in a row: {times}).",
+        "It has failed this way only on {node}, {times} times in a row.",
         "该失败只出现在 {node} 上（连续 {times} 次）。",
     ),
     "follows_card": (
-        "It has failed this way only with card {card} of {node} (times in a row: {times}).",
+        "It has failed this way only with card {card} of {node}, {times} times in a row.",
         "该失败只在使用 {node} 第 {card} 号卡时出现（连续 {times} 次）。",
+    ),
+    "hardware_error": (
+        "The error comes from the hardware of {node}.",
+        "该错误来自 {node} 的硬件。",
     ),
     "sick_node": (
         "Several tests failed together on {node} and passed on other nodes.",
@@ -32,6 +36,12 @@ _WORDINGS = {
     "other_flake": (
         "It is flaky on {pool}, but its flakes fail in another way.",
         "该测试在 {pool} 上不稳定，但以往偶发失败的错误与本次不同。",
+    ),
+    "beyond_chance": (
+        "It is flaky on {pool}, in {flakes} of {runs} runs, but chance does not explain"
+        " {times} failures in a row on this commit.",
+        "该测试在 {pool} 上不稳定（{runs} 次中 {flakes} 次），"
+        "但在本提交上连续失败 {times} 次，不能用偶发解释。",
     ),
     "base_fails": (
         "The base {commit} fails in the same way on {pool}.",
@@ -67,8 +77,8 @@ _WORDINGS = {
     ),
     "like_environment": ("The environment is the same.", "环境没有变化。"),
     "packages_unrecorded": (
-        "No difference in the environment is known; packages are recorded only when pytest runs.",
-        "未发现环境差异；只有运行 pytest 时才会记录已安装的包。",
+        "No difference in the environment is known; the installed packages were not recorded.",
+        "未发现环境差异；已安装的包没有记录。",
     ),
     "environment_changed": (
         "Since then the environment changed: {changes}.",

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from orchestrator.models import Pin, Quarantine, Schedule
+from orchestrator.models import Lease, Pin, Quarantine, Schedule
 from orchestrator.parsers.junit import read_junit
 from orchestrator.parsers.result_text import DetailBudget
 from orchestrator.services import pins, schedules
@@ -139,3 +139,44 @@ def test_a_schedule_starts_one_run_for_the_times_that_it_missed(site):
     schedules.start_due_runs()
     assert site.admin.get("/runs")["count"] == 1
     assert "ignores any test" in listed(site, "schedules")[1]["last_error"]
+
+
+def verdict_of(site, run):
+    return site.admin.get(f"/runs/{run['id']}/failures")["items"][0]["verdict"]
+
+
+def test_an_outage_on_a_commit_that_passed_is_broken_and_never_a_known_flake(site):
+    node = site.node()
+    flake(site, node)
+    for outcome in [None] * 6 + [RACE] * 5:
+        run = site.start()
+        node.work(int(bool(outcome)), report=junit({"racy": outcome}))
+        assert not outcome or verdict_of(site, run) == "unknown"
+    assert listed(site, "flaky") == []
+    assert [each["test"] for each in listed(site, "flaky", state="broken")] == ["racy"]
+
+
+def test_failures_that_were_given_to_a_node_are_no_flakes(site):
+    nodes = {name: site.node(name) for name in ("a100-1", "a100-2")}
+
+    def work(sick):
+        run = site.admin.get("/runs")["items"][0]
+        name = Lease.objects.get().node.name
+        error = "RuntimeError: uncorrectable ECC error" if name == sick else None
+        nodes[name].work(int(bool(error)), report=junit({"copy": error}))
+        return run
+
+    site.start()
+    first = Lease.objects.get().node.name
+    work(sick=None)
+    site.repo.commit()
+    site.admin.post(f"/nodes/{(nodes.keys() - {first}).pop()}/drain", reason="Not yet.")
+    site.start()
+    run = work(sick=first)
+    site.admin.post(f"/nodes/{(nodes.keys() - {first}).pop()}/resume")
+    site.admin.post(f"/runs/{run['id']}/experiments", kind="node")
+    work(sick=first)
+    assert verdict_of(site, run) == "node"
+    site.admin.post(f"/runs/{run['id']}/rerun")
+    work(sick=first)
+    assert listed(site, "flaky") == []

@@ -29,7 +29,7 @@ def test_re_runs_that_come_after_all_the_failures_still_prove_them(lab):
     assert lab.judgement().proofs == [(1, 4), (2, 5), (3, 6)]
 
 
-@pytest.mark.parametrize("outcomes", ["F" + "." * 19, "." * 19 + "F", "F." * 10, "." + "F" * 19])
+@pytest.mark.parametrize("outcomes", ["F" + "." * 19, "." * 19 + "F", "F." * 10, "FFFF." * 4])
 def test_failing_and_passing_over_twenty_repeats_is_flaky(lab, outcomes):
     for outcome in outcomes:
         lab.run("a", "t" if outcome == "F" else "")
@@ -37,6 +37,15 @@ def test_failing_and_passing_over_twenty_repeats_is_flaky(lab, outcomes):
     found = lab.judgement()
 
     assert (found.state, found.rate) == ("flaky", outcomes.count("F") / 20)
+
+
+def test_a_commit_that_passed_and_then_never_again_is_broken(lab):
+    for outcome in "." * 5 + "F" * 5:
+        lab.run("a", "t" if outcome == "F" else "")
+
+    found = lab.judgement()
+
+    assert (found.state, found.flakes) == ("broken", [])
 
 
 def test_a_pass_on_retry_is_its_own_proof(lab):

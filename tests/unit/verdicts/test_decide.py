@@ -120,3 +120,11 @@ def test_a_failure_can_follow_one_card():
 )
 def test_import_names_find_their_distributions(distribution, name, expected):
     assert provides(distribution, name) == expected
+
+
+@pytest.mark.parametrize(("earlier", "verdict"), [(3, "flaky"), (5, "change")])
+def test_a_flaky_test_that_a_change_makes_fail_every_time_is_no_longer_excused(earlier, verdict):
+    streak = [seen("head", "boom") for _ in range(earlier)]
+    found = ruling(seen("base"), *streak, flake=KnownFlake(6, 24, ["boom"]))
+    assert found.verdict == verdict
+    assert ("6 failures in a row" in said(found)) == (verdict == "change")
