@@ -47,6 +47,7 @@ class AttemptOut(Schema):
     cause: str = Field(description="`first`, `rerun`, `retry` or `node_fault`.")
     partial: bool = Field(description="It leaves out the tests that already passed.")
     waiting_reason: str
+    cancel_requested: bool
     cards: list[int]
     port: int | None
     exit_code: int | None

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from tests.repository import Repository
-from tests.stack import wait_for
+from tests.stack import TESTYARD, user_environment, wait_for
 
 
 def one_job(stack, repo, **job):
@@ -83,7 +83,8 @@ def test_the_client_exits_with_the_result_and_reruns_and_prints_logs(stack, repo
     slug = one_job(stack, repo, run="echo try $TESTYARD_ATTEMPT; [ $TESTYARD_ATTEMPT = 2 ]")
     first = stack.cli("run", slug, "--wait")
     assert first.returncode == 1
-    assert "failed" in first.stdout
+    assert "Verdict: unknown" in first.stdout
+    assert "No earlier commit has a result" in first.stdout
     run_id = stack.get("/runs", project=slug)["items"][0]["id"]
     assert stack.cli("rerun", run_id, "--wait").returncode == 0
     assert "try 1" in stack.cli("logs", run_id, "unit", "--attempt", 1).stdout
@@ -101,3 +102,14 @@ def test_a_pin_is_a_constraint_for_pip_and_uv_and_a_variable(stack, repo):
     )
     log = stack.log(stack.run(slug)["jobs"][0])
     assert log.splitlines()[-3:] == ["paddle-xpu==3.3", "paddle-xpu==3.3", "3.3"]
+
+
+def test_following_a_log_goes_on_into_a_retry(stack, repo, tmp_path):
+    script = f"echo try $TESTYARD_ATTEMPT; until [ -e {tmp_path}/go ]; do sleep 0.05; done; false"
+    run = stack.start(one_job(stack, repo, run=script, retries=1))
+    env = user_environment(TESTYARD_URL=stack.url, TESTYARD_TOKEN=stack.token)
+    command = [*TESTYARD, "logs", str(run["id"]), "--follow"]
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as client:
+        assert "try 1\n" in client.stdout
+        (tmp_path / "go").touch()
+        assert "try 2" in client.stdout.read().partition("==> Attempt 2 <==")[2]

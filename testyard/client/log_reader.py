@@ -30,6 +30,19 @@ def print_log(api: Api, attempt_id: int, *, follow: bool, raw: bool) -> None:
         time.sleep(_POLL_SECONDS)
 
 
+def follow_retries(api: Api, job_id: int, run_id: int, number: int, *, raw: bool) -> None:
+    """Go on with the attempts after `number`, until the job has finished."""
+    while True:
+        [job] = (each for each in api.get(f"/runs/{run_id}")["jobs"] if each["id"] == job_id)
+        for attempt in job["attempts"][number:]:
+            number = attempt["number"]
+            print(f"==> Attempt {number} <==", flush=True)
+            print_log(api, attempt["id"], follow=True, raw=raw)
+        if job["state"] == "finished":
+            return
+        time.sleep(_POLL_SECONDS)
+
+
 def _write(data: bytes, *, raw: bool) -> None:
     if not raw and not data.isascii():
         data = "\n".join(decode_lines(data.split(b"\n"))).encode()

@@ -12,7 +12,7 @@ from orchestrator.domain.text import duration
 from testyard.client.api import Api, Json
 
 _POLL_SECONDS = 0.5
-_FAILURES_SHOWN = 10
+_FAILURES_SHOWN, _FAILURES_READ, _VERDICTS_SHOWN = 10, 500, 3
 _STYLES = {
     "passed": "green",
     "failed": "red",
@@ -46,7 +46,9 @@ def headline(run: Json) -> Text:
 
 
 def run_table(run: Json) -> Group:
-    table = Table("Job", "Status", "Attempt", "Node", "Time", "", box=None, header_style="dim")
+    table = Table(
+        "Job", "Status", "Attempt", "Node", "Time", "Result", box=None, header_style="dim"
+    )
     for job in run["jobs"]:
         last = job["attempts"][-1]
         cells = (str(last["number"]), last["node"] or "", _elapsed(last), _remark(job))
@@ -74,9 +76,10 @@ def wait_for(api: Api, run: Json, *, quiet: bool = False) -> Json:
 
 def print_run(api: Api, run: Json) -> None:
     console.print(run_table(run))
+    causes = api.get(f"/runs/{run['id']}/failures", limit=_FAILURES_READ)["items"]
     for job in run["jobs"]:
         last = job["attempts"][-1]
-        if job["outcome"] not in ("failed", "timed_out"):
+        if job["outcome"] not in ("failed", "timed_out", "infra_error") or job["excuse"]:
             continue
         failures = api.get(f"/attempts/{last['id']}/tests", outcome="red", limit=_FAILURES_SHOWN)
         console.print(Text(f"\n{job_label(job)}: {printable(last['summary'])}", "red"))
@@ -85,10 +88,23 @@ def print_run(api: Api, run: Json) -> None:
             console.print(printable(f"  {failure['test']}  {message}"), soft_wrap=True)
         if failures["count"] > _FAILURES_SHOWN:
             console.print(f"  and {failures['count'] - _FAILURES_SHOWN:,} more")
+        _print_verdicts([each for each in causes if each["attempt_id"] == last["id"]])
         console.print(f"  Log: {api.url}/attempts/{last['id']}", style="dim", soft_wrap=True)
     for objection in run["objections"]:
         console.print(Text(f"\nGate failed: {printable(objection)}", "red"), soft_wrap=True)
     console.print(f"{api.url}/runs/{run['id']}", style="dim", soft_wrap=True)
+
+
+def _print_verdicts(failures: list[Json]) -> None:
+    causes = {
+        (each["group"], each["verdict"]): each for each in failures if not each["quarantined"]
+    }
+    for each in list(causes.values())[:_VERDICTS_SHOWN]:
+        verdict = Text(f"  Verdict: {each['verdict']}. ", "bold")
+        console.print(verdict + Text(printable(each["cause"][:200])), soft_wrap=True)
+        advice = [f"Fix: {each['suggestion']}"] if each["suggestion"] else []
+        for line in (*each["evidence"], *advice):
+            console.print(printable(f"    {line}"), soft_wrap=True)
 
 
 def _elapsed(attempt: Json) -> str:
@@ -99,8 +115,12 @@ def _elapsed(attempt: Json) -> str:
 
 
 def _remark(job: Json) -> str:
-    if job["state"] != "finished":
-        return printable(job["waiting_reason"])
+    if job["state"] == "running" and job["attempts"][-1]["cancel_requested"]:
+        return "being stopped"
+    if job["excuse"] or job["state"] != "finished":
+        return printable(job["excuse"] or job["waiting_reason"])
     names = ("failed", "error", "passed", "flaky", "skipped")
     counts = ", ".join(f"{job['counts'][name]:,} {name}" for name in names if job["counts"][name])
+    if job["outcome"] == "passed" and job["counts"]["failed"] + job["counts"]["error"]:
+        counts += " (the failures are quarantined)"
     return printable(counts or job["attempts"][-1]["summary"])

@@ -137,8 +137,8 @@ def logs(
     raw: Annotated[bool, typer.Option("--raw", help="Leave GBK lines as they are.")] = False,
 ) -> None:
     """Print the logs of a run's jobs."""
-    from testyard.client.log_reader import print_log
-    from testyard.client.progress import job_label
+    from testyard.client.log_reader import follow_retries, print_log
+    from testyard.client.progress import job_label, printable
 
     with connected() as api:
         jobs = _jobs_to_show(api.get(f"/runs/{run_id}")["jobs"], job)
@@ -150,6 +150,11 @@ def logs(
             if len(jobs) > 1:
                 print(f"==> {job_label(each)} <==", flush=True)
             print_log(api, attempts[number], follow=follow, raw=raw)
+            if follow and attempt is None:
+                follow_retries(api, each["id"], run_id, number, raw=raw)
+            elif not (shown := each["attempts"][number - 1])["started_at"] and not follow:
+                why = printable(shown["waiting_reason"] or shown["summary"])
+                print(f"{job_label(each)} has not started. {why}", file=sys.stderr)
 
 
 def _jobs_to_show(jobs: list["Json"], name: str | None) -> list["Json"]:
