@@ -32,6 +32,8 @@ def test_a_backup_goes_from_a_running_home_to_configured_servers_and_back(
     first, second = tmp_path / "first.tar.gz", tmp_path / "second.tar.gz"
     assert command("backup", first, "--home", stack.home).returncode == 0
     assert first.stat().st_mode & 0o777 == 0o600
+    assert refused(command("backup", first, "--home", stack.home), "exists")
+    assert refused(command("backup", tmp_path / "new", "--home", stack.home), "no folder")
 
     with psycopg.connect(services["TESTYARD_DATABASE_URL"], autocommit=True) as server:
         server.execute("CREATE DATABASE restored")
@@ -43,6 +45,7 @@ def test_a_backup_goes_from_a_running_home_to_configured_servers_and_back(
     configured["TESTYARD_SECRET_KEY"] = (stack.home / "secret-key").read_text().strip()
     second.write_bytes(first.read_bytes()[:-20])
     assert refused(command("restore", second, **configured), "not a whole backup")
+    second.unlink()
     for step in (("restore", first), ("backup", second)):
         done = command(*step, **configured)
         assert done.returncode == 0, done.stderr

@@ -47,8 +47,10 @@ def backup(
     from testyard.upkeep.backup import write_backup
     from testyard.upkeep.installation import home_for, is_installed, opened
 
-    if file.is_dir():
+    if file.is_dir() or not file.suffix:
         file /= f"testyard-{datetime.now(UTC):%Y%m%d-%H%M%S}.tar.gz"
+    if file.exists():
+        fail(f"{file} exists. Name a new file, or a folder.")
     if not file.parent.is_dir():
         fail(f"there is no folder {file.parent}.")
     with _failing_clearly():
