@@ -74,16 +74,16 @@ def list_users(request: HttpRequest) -> QuerySet[User]:
 
 @router.post("/users", response={201: UserOut})
 def create_user(request: HttpRequest, body: UserIn) -> Status[User]:
-    _admin(request)
-    return Status(201, accounts.create_user(body.username, body.role, body.password))
+    admin = _admin(request).username
+    return Status(201, accounts.create_user(body.username, body.role, body.password, admin))
 
 
 @router.patch("/users/{username}", response=UserOut)
 def change_user(request: HttpRequest, username: str, body: UserChange) -> User:
-    _admin(request)
+    admin = _admin(request).username
     user = _user(request, username)
     active = user.is_active if body.active is None else body.active
-    accounts.change_user(user, body.role or user.effective_role, active=active)
+    accounts.change_user(user, body.role or user.effective_role, active=active, actor=admin)
     return user
 
 
@@ -104,12 +104,14 @@ def create_token(request: HttpRequest, body: TokenIn) -> Status[IssuedToken]:
         body.scopes,
         find_project(request, body.project) if body.project else None,
         body.expires_at,
+        admin.username,
     )
     return Status(201, IssuedToken(id=token.pk, token=text))
 
 
 @router.delete("/tokens/{int:token_id}", response={204: None})
 def revoke_token(request: HttpRequest, token_id: int) -> Status[None]:
-    _admin(request)
-    accounts.revoke_token(find(request, ApiToken.objects.all(), f"token {token_id}", pk=token_id))
+    admin = _admin(request).username
+    token = find(request, ApiToken.objects.all(), f"token {token_id}", pk=token_id)
+    accounts.revoke_token(token, admin)
     return Status(204, None)

@@ -132,7 +132,7 @@ def resume(request: HttpRequest, name: str, body: ResumeIn = ResumeIn()) -> Node
 @router.delete("/nodes/{name}", response={204: None})
 def remove_node(request: HttpRequest, name: str) -> Status[None]:
     """Revokes its token and its Redis account. Its running jobs are retried elsewhere."""
-    nodes.retire(_node(request, name, Scope.ADMIN, "remove a node"))
+    nodes.retire(_node(request, name, Scope.ADMIN, "remove a node"), actor_of(request).name)
     return Status(204, None)
 
 

@@ -72,7 +72,9 @@ def _administered(request: HttpRequest, slug: str) -> Project:
 def create_project(request: HttpRequest, body: ProjectIn) -> Status[Project]:
     actor_of(request).require(Scope.ADMIN, to="create a project")
     with transaction.atomic():
-        project = projects.create_project(**body.model_dump(exclude={"github"}))
+        project = projects.create_project(
+            **body.model_dump(exclude={"github"}), actor=actor_of(request).name
+        )
         apply_github(request, project, body.github)
     return Status(201, project)
 
@@ -96,7 +98,9 @@ def change_project(request: HttpRequest, slug: str, body: ProjectChange) -> Proj
         actor_of(request).require(Scope.ADMIN, to="change a project's repository")
     with transaction.atomic():
         apply_github(request, project, body.github)
-        return projects.update_project(project, **body.model_dump(exclude={"github"}))
+        return projects.update_project(
+            project, **body.model_dump(exclude={"github"}), actor=actor_of(request).name
+        )
 
 
 @router.delete("/projects/{slug}/github", response={204: None})
@@ -114,10 +118,12 @@ def list_secrets(request: HttpRequest, slug: str) -> QuerySet[Secret]:
 
 @router.put("/projects/{slug}/secrets/{name}", response=SecretOut)
 def set_secret(request: HttpRequest, slug: str, name: str, body: SecretIn) -> Secret:
-    return projects.set_secret(_administered(request, slug), name, body.value)
+    return projects.set_secret(
+        _administered(request, slug), name, body.value, actor_of(request).name
+    )
 
 
 @router.delete("/projects/{slug}/secrets/{name}", response={204: None})
 def delete_secret(request: HttpRequest, slug: str, name: str) -> Status[None]:
-    projects.delete_secret(_administered(request, slug), name)
+    projects.delete_secret(_administered(request, slug), name, actor_of(request).name)
     return Status(204, None)

@@ -22,6 +22,7 @@ def durations(histories: Sequence[SeriesHistory]) -> Chart:
     colour, traces = colours(names), []
     for name, history in zip(names, histories, strict=True):
         ran = [each for each in history.results if each.outcome != TestOutcome.SKIPPED]
+        ran.sort(key=lambda each: each.attempt.ended_at or each.attempt.created_at)
         traces.append(
             go.Scatter(
                 name=label(name),

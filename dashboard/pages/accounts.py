@@ -51,7 +51,8 @@ def users(request: HttpRequest) -> HttpResponse:
     form = UserForm(request.POST or None)
     if form.is_valid():
         with errors_on(form):
-            messages.success(request, f"Added {accounts.create_user(**form.cleaned_data)}.")
+            user = accounts.create_user(**form.cleaned_data, actor=actor_of(request).name)
+            messages.success(request, f"Added {user}.")
             return redirect("users")
     page = page_of(request, User.objects.order_by("username"), 50)
     return render(request, "users.html", {"form": form, "page": page, "roles": Role.values})
@@ -64,6 +65,8 @@ def change_user(request: HttpRequest, user_id: int) -> HttpResponse:
     if (role := request.POST.get("role", "")) not in Role.values:
         raise InvalidError(f"{role!r} is not a role.")
     with errors_as_messages(request):
-        accounts.change_user(user, Role(role), active="active" in request.POST)
+        accounts.change_user(
+            user, Role(role), active="active" in request.POST, actor=actor_of(request).name
+        )
         messages.success(request, f"Saved {user}.")
     return redirect("users")

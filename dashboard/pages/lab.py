@@ -108,7 +108,7 @@ def drain(request: HttpRequest, name: str) -> HttpResponse:
 
 @require_POST
 def retire(request: HttpRequest, name: str) -> HttpResponse:
-    nodes.retire(_node(request, name, Scope.ADMIN, "remove a node"))
+    nodes.retire(_node(request, name, Scope.ADMIN, "remove a node"), actor_of(request).name)
     messages.success(request, f"Removed {name}. Its token no longer works.")
     return redirect("lab")
 

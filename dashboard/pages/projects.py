@@ -99,7 +99,8 @@ def new_project(request: HttpRequest) -> HttpResponse:
     form = NewProjectForm(request.POST or None)
     if form.is_valid():
         with errors_on(form):
-            return redirect("project", projects.create_project(**form.cleaned_data).slug)
+            made = projects.create_project(**form.cleaned_data, actor=actor_of(request).name)
+            return redirect("project", made.slug)
     return render(request, "new_project.html", {"form": form})
 
 
@@ -115,6 +116,7 @@ def settings(request: HttpRequest, slug: str) -> HttpResponse:
         with errors_on(form):
             projects.update_project(
                 found,
+                actor=actor_of(request).name,
                 repo=typed["repo"],
                 default_branch=typed["default_branch"] or None,
                 token="" if typed.get("forget_token") else typed["token"] or None,
@@ -134,10 +136,11 @@ def change_secret(request: HttpRequest, slug: str) -> HttpResponse:
     name = request.POST.get("name", "").strip().replace("\0", "")
     with errors_as_messages(request):
         if "delete" in request.POST:
-            projects.delete_secret(found, name)
+            projects.delete_secret(found, name, actor_of(request).name)
         else:
             # Browsers send a text area's line breaks as CRLF, which would spoil a key.
-            projects.set_secret(found, name, request.POST.get("value", "").replace("\r\n", "\n"))
+            value = request.POST.get("value", "").replace("\r\n", "\n")
+            projects.set_secret(found, name, value, actor_of(request).name)
         messages.success(request, f"{'Removed' if 'delete' in request.POST else 'Saved'} {name}.")
     return redirect("project_settings", slug)
 

@@ -11,7 +11,7 @@ from orchestrator.domain.lifecycle import RED, Outcome
 from orchestrator.domain.rerun import RerunScope
 from orchestrator.domain.text import plural
 from orchestrator.errors import InvalidError
-from orchestrator.models import Job, Run, Scope
+from orchestrator.models import Job, Purpose, Run, Scope
 from orchestrator.queries.coverage import coverage_of
 from orchestrator.queries.failures import findings_of, prospect
 from orchestrator.queries.runs import visible_runs, with_jobs
@@ -26,11 +26,15 @@ def run(request: HttpRequest, run_id: int) -> HttpResponse:
     jobs = list(found.jobs.all())
     findings = list(findings_of([job.last_attempt for job in jobs])[: _FINDINGS_SHOWN + 1])
     outlook = prospect(found, findings)
+    if found.purpose == Purpose.REPEAT:
+        findings = list({each.diagnosis.group_id: each for each in findings}.values())
     experiments = list(found.experiments.order_by("-pk")[:10])
     context = {
         "run": found,
         "project": found.project,
         "jobs": jobs,
+        "tries": sum(bool(job.counts.get("tests")) for job in jobs),
+        "failed_tries": sum(bool(job.failed_tests) for job in jobs),
         "coverage": coverage_of(found),
         "findings": findings[:_FINDINGS_SHOWN],
         "more_findings": len(findings) > _FINDINGS_SHOWN,

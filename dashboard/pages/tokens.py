@@ -68,7 +68,9 @@ def tokens(request: HttpRequest) -> HttpResponse:
         expiry = timezone.now() + timedelta(days=typed["days"]) if typed["days"] else None
         with errors_on(form):
             scopes = [Scope(typed["scope"])]
-            _, issued = accounts.issue_token(user, typed["name"], scopes, typed["project"], expiry)
+            _, issued = accounts.issue_token(
+                user, typed["name"], scopes, typed["project"], expiry, user.username
+            )
             form = TokenForm(user)
     context = {
         "form": form,
@@ -82,7 +84,7 @@ def tokens(request: HttpRequest) -> HttpResponse:
 @require_POST
 def revoke(request: HttpRequest, token_id: int) -> HttpResponse:
     token = find(request, _manageable(logged_in_user(request)), f"token {token_id}", pk=token_id)
-    accounts.revoke_token(token)
+    accounts.revoke_token(token, logged_in_user(request).username)
     messages.success(request, f"Revoked {token}.")
     return redirect("tokens")
 
@@ -94,7 +96,9 @@ def enrol(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         pool, labels = form.cleaned_data["pool"], form.cleaned_data["labels"].split()
         expiry = timezone.now() + _ENROLMENT_LIFETIME
-        _, token = accounts.issue_token(user, f"enrol into {pool}", [Scope.ENROL], None, expiry)
+        _, token = accounts.issue_token(
+            user, f"enrol into {pool}", [Scope.ENROL], None, expiry, user.username
+        )
         words = ["testyard", "agent", "--server", site_address(request), "--pool", pool]
         words += [f"--label={label}" for label in labels]
         command = f"TESTYARD_TOKEN={token} {shlex.join(words)}"

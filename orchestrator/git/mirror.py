@@ -234,4 +234,4 @@ def _complaint(done: subprocess.CompletedProcess[bytes]) -> str:
     if "could not read Username" in said or "Authentication failed" in said:
         return "it needs a valid access token. Set one in the project's settings."
     lines = [line.removeprefix("fatal: ") for line in said.splitlines() if line.strip()]
-    return storable(" ".join(lines[:2]), 500)
+    return storable(". ".join(line.rstrip(".") for line in lines[:2]), 500)

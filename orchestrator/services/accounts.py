@@ -15,6 +15,7 @@ from django.utils import timezone
 from orchestrator import access, sql
 from orchestrator.errors import ConflictError, ForbiddenError, InvalidError
 from orchestrator.models import ApiToken, Project, Role, Scope, User
+from orchestrator.services import audit
 
 _LOGIN_LINK_AGE = timedelta(days=1)
 # Recording every use would make each read a write.
@@ -36,6 +37,7 @@ def issue_token(
     scopes: Sequence[Scope],
     project: Project | None = None,
     expires_at: datetime | None = None,
+    actor: str = audit.AUTOMATIC,
 ) -> tuple[ApiToken, str]:
     """Returns the row, and the token itself, which is not stored."""
     if beyond := set(scopes) - access.scopes_of(user):
@@ -52,12 +54,15 @@ def issue_token(
         project=project,
         expires_at=expires_at,
     )
+    what = f"{name}, for {user}, with {', '.join(token.scopes)}"
+    audit.record(actor, "made a token", what, token.project_id)
     return token, text
 
 
-def revoke_token(token: ApiToken) -> None:
+def revoke_token(token: ApiToken, actor: str = audit.AUTOMATIC) -> None:
     token.revoked_at = token.revoked_at or timezone.now()
     token.save(update_fields=["revoked_at"])
+    audit.record(actor, "revoked a token", f"{token.name}, of {token.user}", token.project_id)
 
 
 def authenticate(text: str) -> ApiToken | None:
@@ -73,7 +78,9 @@ def authenticate(text: str) -> ApiToken | None:
     return token
 
 
-def create_user(username: str, role: Role, password: str | None) -> User:
+def create_user(
+    username: str, role: Role, password: str | None, actor: str = audit.AUTOMATIC
+) -> User:
     user = User(username=username, role=role)
     user.set_password(password)
     try:
@@ -83,17 +90,19 @@ def create_user(username: str, role: Role, password: str | None) -> User:
     except ValidationError as error:
         raise InvalidError(" ".join(error.messages)) from error
     user.save()
+    audit.record(actor, "added a user", f"{username}, as {role}")
     return user
 
 
 @transaction.atomic
-def change_user(user: User, role: Role, *, active: bool) -> None:
+def change_user(user: User, role: Role, *, active: bool, actor: str = audit.AUTOMATIC) -> None:
     admins = User.objects.filter(Q(role=Role.ADMIN) | Q(is_superuser=True), is_active=True)
     if list(admins.select_for_update()) == [user] and (role != Role.ADMIN or not active):
         raise ConflictError(f"{user.username} is the only admin. Make another one first.")
     user.role, user.is_active = role, active
     user.is_superuser = user.is_superuser and role == Role.ADMIN
     user.save(update_fields=["role", "is_active", "is_superuser"])
+    audit.record(actor, "changed a user", f"{user} is now {role if active else 'disabled'}")
 
 
 def login_link_key(user: User) -> str:

@@ -12,7 +12,14 @@ from orchestrator.queries.lab import is_online
 from orchestrator.services import audit, broker_accounts, leases, notices, scheduling
 from orchestrator.services.accounts import new_token, token_digest
 from orchestrator.services.database import database_now
-from workers.protocol.messages import CardStatus, Enrolment, Heartbeat, Hello, Orders
+from workers.protocol.messages import (
+    PORTS_PER_LEASE,
+    CardStatus,
+    Enrolment,
+    Heartbeat,
+    Hello,
+    Orders,
+)
 
 _READINGS = ["memory_total_mib", "memory_used_mib", "temperature_c", "utilisation_percent"]
 
@@ -41,6 +48,7 @@ def enrol(enrolment: Enrolment) -> str:
             f"A node named {known.name} is online. Stop its agent, or choose another --name."
         )
     Node.objects.update_or_create(name=enrolment.name, defaults=fields)
+    audit.record(audit.AUTOMATIC, "enrolled a node", f"{enrolment.name}, in {enrolment.pool}")
     return token
 
 
@@ -50,7 +58,8 @@ def welcome(node: Node, hello: Hello) -> str | None:
         "pool": Pool.objects.get_or_create(name=hello.pool)[0],
         "labels": hello.labels,
         **hello.model_dump(include={"boot_id", "hostname", "agent_version", "vendor", "simulated"}),
-        **hello.model_dump(include={"max_jobs", "port_base", "runs_images"}),
+        **hello.model_dump(include={"max_jobs", "runs_images"}),
+        "port_base": _free_port_base(node, hello),
     }
     Node.objects.filter(pk=node.pk).update(**described)
     node = Node.objects.select_related("pool").get(pk=node.pk)
@@ -65,6 +74,17 @@ def welcome(node: Node, hello: Hello) -> str | None:
     heartbeat(node, hello)
     scheduling.schedule()
     return broker_url
+
+
+def _free_port_base(node: Node, hello: Hello) -> int:
+    """The one that it asked for, unless another agent on its machine leases those ports."""
+    others = Node.objects.filter(hostname=hello.hostname, retired=False).exclude(pk=node.pk)
+    base, wanted = hello.port_base, hello.max_jobs * PORTS_PER_LEASE
+    for other in others.exclude(hostname="").order_by("port_base"):
+        end = other.port_base + other.max_jobs * PORTS_PER_LEASE
+        if base < end and other.port_base < base + wanted:
+            base = end
+    return base if base + wanted <= 2**16 else hello.port_base
 
 
 def heartbeat(node: Node, beat: Heartbeat) -> Orders:
@@ -123,7 +143,7 @@ def mark_drained(node: Node, card: int | None, reason: str, actor: str) -> None:
     if place.select_for_update(no_key=True).filter(drain_reason="").exists():
         notices.announce_drain(node, card, reason, actor)
     _set_drain_reason(node, card, f"{reason} ({actor})")
-    audit.record(actor, "drained", f"{_place(node, card)}: {reason}")
+    audit.record(actor, "drained", f"{_place(node, card)} ({reason})")
 
 
 def resume(node: Node, card: int | None, actor: str) -> None:
@@ -143,9 +163,10 @@ def _set_drain_reason(node: Node, card: int | None, reason: str) -> None:
     Node.objects.filter(pk=node.pk).update(trusted_since=timezone.now(), **whole)
 
 
-def retire(node: Node) -> None:
+def retire(node: Node, actor: str = audit.AUTOMATIC) -> None:
     """Revoke a node's token and Redis account. Its attempts stay."""
     Node.objects.filter(pk=node.pk).update(retired=True)
+    audit.record(actor, "removed a node", node.name)
     broker_accounts.revoke(node)
     for lease in node.leases.all():
         leases.lose(lease, f"{node} was removed from the lab while the job was running.")

@@ -10,6 +10,7 @@ from orchestrator.errors import ConflictError, InvalidError, NotFoundError
 from orchestrator.git.mirror import remote_head
 from orchestrator.git.remotes import Remote, check_ref, origin, parse_remote
 from orchestrator.models import Project, Secret
+from orchestrator.services import audit
 from orchestrator.services.github.session import git_credential
 
 OPTIONS = ("public", "language", "auto_experiments", "auto_quarantine")
@@ -26,7 +27,13 @@ def remote_of(project: Project) -> Remote:
 
 
 def create_project(
-    slug: str, repo: str, default_branch: str = "", *, token: str = "", **options: bool | str
+    slug: str,
+    repo: str,
+    default_branch: str = "",
+    *,
+    token: str = "",
+    actor: str = audit.AUTOMATIC,
+    **options: bool | str,
 ) -> Project:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}", slug):
         raise InvalidError(
@@ -41,6 +48,7 @@ def create_project(
             project.save()
     except IntegrityError:
         raise ConflictError(f"There is already a project '{slug}'.") from None
+    audit.record(actor, "made the project", project.repo, project.pk)
     return project
 
 
@@ -50,6 +58,7 @@ def update_project(
     repo: str | None = None,
     default_branch: str | None = None,
     token: str | None = None,
+    actor: str = audit.AUTOMATIC,
     **options: bool | str | None,
 ) -> Project:
     """None leaves a setting as it is. An empty `token` removes the stored one."""
@@ -61,6 +70,8 @@ def update_project(
         if options.get(name) is not None:
             setattr(project, name, options[name])
     project.save()
+    now = ", ".join(f"{n} {getattr(project, n)}" for n in ("repo", "default_branch", *OPTIONS))
+    audit.record(actor, "saved the settings", now, project.pk)
     return project
 
 
@@ -81,7 +92,7 @@ def _set_remote(project: Project, repo: str, token: str | None) -> None:
         remote_head(remote)
 
 
-def set_secret(project: Project, name: str, value: str) -> Secret:
+def set_secret(project: Project, name: str, value: str, actor: str = audit.AUTOMATIC) -> Secret:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,127}", name) or name.startswith("TESTYARD_"):
         raise InvalidError(
             f"{name[:80]!r} cannot name a secret. Use letters, digits and '_', with no digit"
@@ -94,14 +105,17 @@ def set_secret(project: Project, name: str, value: str) -> Secret:
         )
     if "\0" in value:
         raise InvalidError("A secret cannot hold a NUL, because a variable cannot.")
-    return Secret.objects.update_or_create(
+    secret, _ = Secret.objects.update_or_create(
         project=project, name=name, defaults={"encrypted_value": encrypt(value)}
-    )[0]
+    )
+    audit.record(actor, "set a secret", name, project.pk)
+    return secret
 
 
-def delete_secret(project: Project, name: str) -> None:
+def delete_secret(project: Project, name: str, actor: str = audit.AUTOMATIC) -> None:
     if not project.secrets.filter(name=name).delete()[0]:
         raise NotFoundError(f"{project} has no secret '{name}'.")
+    audit.record(actor, "removed a secret", name, project.pk)
 
 
 def secret_values(project: Project, names: list[str] | None) -> dict[str, str]:

@@ -30,4 +30,4 @@ def page(browser, stack):
     page.wait_for_url("/")
     yield page
     context.close()
-    assert faults == []
+    assert faults == [], (stack.home / "logs/web.log").read_text()[-3000:]

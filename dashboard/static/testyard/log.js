@@ -86,6 +86,8 @@
     }
     const row = document.getElementById(`L${number}`) ?? pane.lastElementChild;
     if (row) pane.scrollTop = row.offsetTop - pane.clientHeight / 2;
+    // Under a tall heading, the pane's last lines lie below the window.
+    if (row?.getBoundingClientRect().bottom > innerHeight) pane.scrollIntoView({ block: "end" });
   }
 
   function select(number) {

@@ -139,3 +139,18 @@ def test_a_token_is_stored_as_a_hash_and_ends_when_revoked(site):
     assert caller.request("POST", "/runs", {"project": "lib"}).status_code == 403
     site.admin.request("DELETE", f"/tokens/{issued['id']}")
     assert caller.request("GET", "/runs").status_code == 401
+
+
+def test_the_audit_trail_names_who_changed_access_and_never_a_secrets_value(site):
+    site.admin.request("PUT", "/projects/lib/secrets/KEY", {"value": "open sesame"})
+    site.admin.post("/users", username="ci", role="viewer")
+    token = site.admin.post("/tokens", name="reader", user="ci", scopes=["read"])
+    site.admin.request("DELETE", f"/tokens/{token['id']}")
+    entries = site.admin.get("/audit")["items"][:4]
+    assert [(each["action"], each["text"]) for each in entries] == [
+        ("revoked a token", "reader, of ci"),
+        ("made a token", "reader, for ci, with read"),
+        ("added a user", "ci, as viewer"),
+        ("set a secret", "KEY"),
+    ]
+    assert "Testyard" not in {each["actor"] for each in entries}

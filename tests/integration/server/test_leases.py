@@ -5,7 +5,7 @@ import redis
 from django.db import IntegrityError
 from django.utils import timezone
 
-from orchestrator.models import HeldCard, Lease, Result, ServerPulse
+from orchestrator.models import HeldCard, Lease, Node, Result, ServerPulse
 from orchestrator.services import broker_accounts, leases
 from tests.integration.server.site import Caller, junit
 from workers.protocol.messages import API_PREFIX, VERSION_HEADER
@@ -128,3 +128,10 @@ def test_a_nodes_redis_account_only_consumes_its_own_queue_and_is_restored(site,
     ):
         with pytest.raises(redis.exceptions.NoPermissionError):
             account.execute_command(*command)
+
+
+def test_agents_on_one_machine_lease_different_ports(site):
+    for name, host in (("first", "lab-1"), ("second", "lab-1"), ("third", "lab-2")):
+        site.node(name, hostname=host).hello()
+    bases = dict(Node.objects.values_list("name", "port_base"))
+    assert bases == {"first": 20000, "second": 21200, "third": 20000}

@@ -76,6 +76,7 @@ def test_results_go_in_batches_and_leave_evidence_and_rollups(site, flaked, monk
 def test_old_events_go_and_the_audit_trail_stays(flaked):
     newest, long_ago = Event.objects.last(), timezone.now() - timedelta(days=401)
     Event.objects.exclude(pk=newest.pk).update(at=long_ago)
-    AuditEntry.objects.update(at=long_ago)
+    entries = AuditEntry.objects.update(at=long_ago)
     retention.expire_some()
-    assert (list(Event.objects.all()), AuditEntry.objects.count()) == ([newest], 1)
+    assert list(Event.objects.all()) == [newest]
+    assert AuditEntry.objects.count() == entries > 0
