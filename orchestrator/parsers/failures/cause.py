@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from orchestrator.parsers.failures.lines import Line
 from orchestrator.parsers.failures.rules import Finding, RuleBook
@@ -13,6 +14,7 @@ from orchestrator.parsers.failures.tracebacks import Raised, dumped_stack
 NEAR_BEST = 0.8
 HINT = 3.0
 CONTEXT = 12
+MAX_HERALDS = 3
 _GENERAL = ("exception", "assertion", "unknown")
 _HEADING = re.compile(r"[\w.]+:?$|.*:$|C\+\+ Traceback|Not equal to tolerance$|.*\bFailure$")
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
@@ -27,6 +29,7 @@ class Cause:
     raised: Raised | None
     finding: Finding | None
     score: float = 0
+    heralds: tuple[int, ...] = ()  # Lines just before the traceback that report the same trouble.
 
     @property
     def category(self) -> str:
@@ -48,8 +51,23 @@ def first_cause(scored: Scored, book: RuleBook) -> Cause | None:
         if index == raised.message[0] or (raised.reported and index in raised.message):
             cause = cause_in_chain(_chain_end(raised, scored.exceptions), scored.lines, book)
             if index == raised.message[0] or cause.category not in _GENERAL:
-                return Cause(cause.index, cause.text, cause.raised, cause.finding, best)
+                return replace(cause, score=best, heralds=_heralds(cause, scored, book))
     return _plain_cause(scored, index, book, best)
+
+
+def _heralds(cause: Cause, scored: Scored, book: RuleBook) -> tuple[int, ...]:
+    """A runtime often has the details, but logs them as a warning before the framework raises."""
+    if cause.raised is None or cause.category in _GENERAL:
+        return ()
+    start = cause.raised.start
+    return tuple(
+        index
+        for index in reversed(range(max(start - CONTEXT, 0), start))
+        if scored.scores[index]
+        and not scored.roles[index] & {"baseline", "harmless", "command"}
+        and (finding := book.find(scored.lines[index].body.strip(), ""))
+        and finding.rule.category == cause.category
+    )[:MAX_HERALDS]
 
 
 def _plain_cause(scored: Scored, index: int, book: RuleBook, best: float) -> Cause:
@@ -57,7 +75,9 @@ def _plain_cause(scored: Scored, index: int, book: RuleBook, best: float) -> Cau
     text = lines[index].body.strip()
     finding = book.find(text, _joined(lines[max(index - CONTEXT, 0) : index + CONTEXT]))
     raised = next((each for each in scored.exceptions if index in each.message), None)
-    if text.startswith("Fatal Python error"):
+    # The C library says why it aborts, and then Python says where.
+    reach = 3 if finding and finding.rule.category == "crash" else 1
+    if any("Fatal Python error" in line.body for line in lines[index : index + reach]):
         raised = dumped_stack(lines[index : index + 500])
     if finding is None or finding.rule.category in _GENERAL:
         # A line that only says "it failed" takes its category from the lines that say how.
@@ -117,6 +137,11 @@ def _describe(raised: Raised, lines: Sequence[Line], book: RuleBook) -> Cause:
         return Cause(head, texts[head], raised, book.find(_QUOTED.sub("''", texts[head]), context))
     finding = book.find(texts[head], context)
     rest = [index for index in raised.message[1:] if not _BANNER.match(texts[index])]
+    for label, index in pairwise(raised.message):
+        # NCCL's first line is the same for many faults. Its sockets' errors stay its own.
+        other = book.find(texts[index], context) if texts[label] == "Last error:" else None
+        if other and other.rule.weight >= 9 and _is_specific(other, book):
+            return Cause(index, texts[index], raised, other)
     open_ended = bool(_HEADING.match(texts[head]))
     if not open_ended and not lines[head].marked:
         # Without pytest's margin, only indentation shows that a line is still the message.

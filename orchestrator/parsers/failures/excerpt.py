@@ -38,6 +38,7 @@ def choose(scored: Scored, cause: Cause | None) -> list[int]:
     chosen = dict.fromkeys([cause.index])
     if cause.raised and cause.raised.message:
         chosen.update(dict.fromkeys(around_exception(cause.raised, MESSAGE_LINES, STACK_LINES)))
+    chosen.update(dict.fromkeys(cause.heralds))
     worth = _worth(scored, cause)
     floor = cause.score * (FLOOR_BESIDE_CERTAIN if cause.score > CERTAIN else FLOOR)
     for index in sorted(worth, key=lambda at: (-worth[at], at)):

@@ -18,7 +18,7 @@ _WRITER = re.compile(
     r"""(?x)
     (?: \[(?:rank|default|gw)\ ?\d+\]:?     # torchrun
       | \[\d+,\d+\]<std(?:out|err)>:        # mpirun
-      | \([\w.:\ -]{0,40}pid=\d+[^)]{0,40}\)  # vLLM, Ray
+      | \([\w.:=\ -]{0,40}pid=\d+[^)]{0,40}\)  # vLLM, Ray
       | \#\d+(?=\ \d+\.\d+\ )               # BuildKit
       | \d{1,4}:(?=\ )                      # srun, ctest
     )+\ ?(?:\d+\.\d+\ )?"""

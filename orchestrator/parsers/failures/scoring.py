@@ -53,6 +53,7 @@ def weigh(line: Line, book: RuleBook, baseline: Baseline | None) -> tuple[float,
         # A rule can also say that an error is usually the echo of another.
         weight = rule.weight if rule.aftermath else max(weight, rule.weight)
         roles |= {"echo"} if rule.aftermath and not rule.poisons else set()
+        roles |= {"timeout"} if rule.category == "timeout" else set()
         if rule.weight == 10:
             roles = roles - {"warning"} | {"grave"}
     if "teardown" in roles and rule and rule.category in ("crash", "out_of_memory"):
@@ -82,6 +83,7 @@ def score(lines: Sequence[Line], book: RuleBook, baseline: Baseline | None) -> S
     _score_outlived(scores, roles)
     exceptions = find_exceptions(lines)
     _score_exceptions(lines, scores, roles, exceptions)
+    _score_polls(lines, scores, roles)
     end = _score_steps(scores, roles)
     last = lines[min(end, len(lines) - 1)].number if lines else 0
     for index in range(end):
@@ -102,6 +104,17 @@ def _score_outlived(scores: list[float], roles: list[frozenset[str]]) -> None:
         elif sum("progress" in each for each in after) > PROGRESS_AFTER_HANDLING:
             before = roles[max(index - LOOK_AHEAD, 0) : index]
             scores[index] *= 1 if any("test" in each for each in before) else WORKED_ON
+
+
+def _score_polls(lines: Sequence[Line], scores: list[float], roles: list[frozenset[str]]) -> None:
+    """A loop that waits for a service expects to be refused. What fails is the wait."""
+    reach = len(scores)
+    for index in reversed(range(len(scores))):
+        if "poll" in roles[index] and index >= reach and not lines[index].marked:
+            scores[index] *= HANDLED
+            reach = index - LOOK_AHEAD
+        elif "timeout" in roles[index] and scores[index] >= WRAPPER:
+            reach = index - LOOK_AHEAD
 
 
 def _score_exceptions(

@@ -34,6 +34,11 @@ Traceback (most recent call last):
   File "/testyard/workspace/train.py", line 7, in main
     step()
 """
+NCCL = """\
+torch.distributed.DistBackendError: NCCL error in: NCCLUtils.hpp:275, NCCL version 2.21.5
+ncclUnhandledCudaError: Call to CUDA function failed.
+Last error:
+"""
 CASES = {
     "a handled traceback, then the real one": (
         "exception",
@@ -139,6 +144,49 @@ CASES = {
         "curl: (7) Failed to connect to localhost port 8188: Connection refused\n"
         f"{STACK}>>TimeoutError: no answer within 300 s",
     ),
+    "a shell loop that polls until its time is up": (
+        "timeout",
+        "waiting\ncurl: (7) Failed to connect to localhost port 8188: Connection refused\n" * 20
+        + ">>ERROR: server did not become ready within 600 seconds",
+    ),
+    "a server that died while it was polled": (
+        "exception",
+        f"{STACK}>>KeyError: 'lr'\n"
+        "curl: (7) Failed to connect to localhost port 8188: Connection refused\n"
+        "ERROR: server did not become ready within 600 seconds",
+    ),
+    "a refused call that nothing waits for": (
+        "network",
+        ">>curl: (7) Failed to connect to localhost port 8188: Connection refused",
+    ),
+    "NCCL without memory": (
+        "out_of_memory",
+        f"{STACK}{NCCL}>>Cuda failure 2 'out of memory'",
+    ),
+    "NCCL without memory, said only in its warning": (
+        "out_of_memory",
+        ">>n:1:1 [0] NCCL WARN Cuda failure 'out of memory'\n"
+        f"{STACK}OSError: (External) NCCL error(1), unhandled cuda error",
+    ),
+    "NCCL without shared memory": (
+        "disk",
+        f"{STACK}{NCCL}>>Error while creating shared memory segment /dev/shm/nccl-a (size 9)",
+    ),
+    "NCCL without a route": (
+        "collective",
+        f"{STACK}>>{NCCL}socketStartConnect: Connect to 10.0.0.2<51> failed : No route to host",
+    ),
+    "no driver": (
+        "hardware_compat",
+        f"{STACK}>>ImportError: libcuda.so.1: cannot open shared object file: No such file",
+    ),
+    "a worker whose prefix has its rank": (
+        "exception",
+        "\n".join(
+            f"{'>>' * line.startswith('Key')}(Worker rank=1 pid=7) {line}"
+            for line in f"{STACK}KeyError: 'lr'".split("\n")
+        ),
+    ),
     "a full disk in tar": ("disk", ">>tar: w.bin: Cannot write: No space left on device"),
     "a port, in Chinese": ("port_conflict", ">>[错误] 端口 8188 已被占用\n服务启动失败"),
     "memory, in Chinese": ("out_of_memory", f"{STACK}>>RuntimeError: 显存不足，无法分配 2GB"),
@@ -160,6 +208,34 @@ def test_the_first_cause_is_found_among_noise_and_teardown(case, stamp):
     analysis = analyse_log(log("\n".join(stamp + line.removeprefix(">>") for line in lines)))
     assert (analysis.cause_line, analysis.category) == (marked, category)
     assert analysis.ranges[0][0] <= marked <= analysis.ranges[0][1]
+
+
+def test_the_runtimes_own_warning_is_shown_with_the_traceback_that_follows():
+    warning = "[WARN][XPURT][xpu_malloc:211] ioctl() fail, (705) Out of device memory"
+    error = "OSError: (External) XDNN Error, XDNN_NO_ENOUGH_WORKSPACE"
+    analysis = analyse_log(log(f"{BEFORE}{warning}\n{STACK}{error}\n{TEARDOWN}"))
+    assert analysis.cause == error
+    assert warning in dict(analysis.lines).values()
+
+
+@pytest.mark.parametrize("fault", ["Segmentation fault", "Aborted"])
+def test_a_crash_asks_for_a_stack_only_if_the_log_has_none(fault):
+    shell = f"run.sh: line 4: 31 {fault} (core dumped) pytest\n"
+    dump = (
+        f"a.py::test_b Fatal Python error: {fault}\n\n"
+        'Current thread 0x7f (most recent call first):\n  File "a.py", line 3 in test_b\n'
+    )
+    assert "PYTHONFAULTHANDLER" in analyse_log(log(shell)).suggestion
+    analysis = analyse_log(log(dump + shell))
+    assert "PYTHONFAULTHANDLER" not in analysis.suggestion + analysis.suggestion_zh
+    assert (analysis.category, analysis.frames[-1].function) == ("crash", "test_b")
+
+
+def test_a_corrupt_heap_is_the_cause_and_the_abort_gives_its_place():
+    cause = "free(): double free detected in tcache 2"
+    dump = 'Fatal Python error: Aborted\n  File "a.py", line 3 in forward\n'
+    analysis = analyse_log(log(f"{cause}\n{dump}"))
+    assert (analysis.cause, analysis.frames[-1].function) == (cause, "forward")
 
 
 def test_a_cuda_only_call_on_another_vendor_gets_the_portable_call_as_advice():

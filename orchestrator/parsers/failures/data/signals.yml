@@ -93,10 +93,11 @@ signals:
       - 'NCCL INFO|^-- (Performing Test|Looking for|Check)|^checking |: note: |^(note|hint|Hint|help): '
       - '^\[ *\d+(%|/\d+)\] (Building|Linking|Built|Compiling)'
       - '^(Requirement already|Collecting|Downloading|Downloaded|Installing|Compiling|Unpacking|Setting up|Selecting|Preparing|Fetching|Get:\d+|adding:|inflating:|creating:|copying) '
+      - 'Unable to register cu[A-Z]+ factory|computation placer already registered'
       - 'dependency resolver does not currently|^\S+ \S+ (requires|has requirement) .*(but you|which is not installed)'
       - 'No such (container|process)|^(rm|tar|rmdir): .*No such file|No names found, cannot describe'
       - '^[\w.-]+ \.{5,} \S+$|^(export )?[A-Z_]+=|^Start +\d+: '
-    must_match: ['test_oom PASSED', 'upload failed, ignoring error', 'no libjpeg; you can ignore this', 'found 0 errors']
+    must_match: ['test_oom PASSED', 'upload failed, ignoring error', 'no libjpeg; you can ignore this', 'found 0 errors', 'E1 cuda_dnn.cc:83] Unable to register cuDNN factory: already registered']
     must_not_match: ['found 10 errors', '3 failed, 0 errors']
 
   - name: the program goes on after an exception
@@ -120,6 +121,13 @@ signals:
       - '(?i)\bretrying\b|will retry|trying again|正在重试|重试中'
     must_match: ['Retrying in 2s [Retry 2/5].']
     must_not_match: ['Max retries exceeded']
+
+  - name: may be a loop that polls a local service
+    role: poll
+    patterns:
+      - '(?i)(localhost|127\.0\.0\.1|0\.0\.0\.0).*(Connection refused|拒绝连接)|^curl: \(7\).* (localhost|127\.0\.0\.1|0\.0\.0\.0)\b'
+    must_match: ['curl: (7) Failed to connect to localhost port 8188: Connection refused']
+    must_not_match: ['curl: (7) Failed to connect to example.org port 443: Connection refused']
 
   - name: work is getting done
     role: progress

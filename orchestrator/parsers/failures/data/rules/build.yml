@@ -15,19 +15,19 @@ rules:
     must_not_match: ['-gencode arch=compute_90,code=sm_90']
   - id: link-failed
     category: build
-    pattern: 'undefined reference to|multiple definition of|\bld(\.\w+)?: (error|cannot find)|Undefined symbols for architecture|error LNK\d+|relocation truncated|未定义的引用'
+    pattern: 'undefined reference to|multiple definition of|\bld(\.\w+)?: (error|cannot find)|Undefined symbols for architecture|error LNK\d+|relocation truncated|未定义的引用|^nvlink (error|fatal)'
     suggestion: The linker lacks a symbol or library, or has it twice. Check the target's sources and link flags.
     suggestion_zh: 链接器缺少符号或库，或符号重复。请检查目标的源文件和链接选项。
-    must_match: ["main.o: undefined reference to `foo()'", '/usr/bin/ld: cannot find -lnccl']
-    must_not_match: ['Linking CXX shared library']
+    must_match: ["main.o: undefined reference to `foo()'", '/usr/bin/ld: cannot find -lnccl', "nvlink error   : Undefined reference to 'foo' in 'a.o'"]
+    must_not_match: ['Linking CXX shared library', 'nvlink warning : Skipping incompatible libdl.a']
   - id: compile-error
     category: build
-    pattern: '\.(c|cc|cpp|cxx|cu|cuh|h|hpp|xpu|kps|m|mm|swift|java|kt|scala|cs|tsx?|hs|f90|pyx)[:(]\d+([:,]\d+)?\)?(:| -) ?((fatal )?error\b|错误)|^error\[E\d+\]|^(nvcc|ptxas) (fatal|error)|internal compiler error|\.java:\[\d+,\d+\] |#error '
+    pattern: '\.(c|cc|cpp|cxx|cu|cuh|h|hpp|inl|tcc|xpu|kps|m|mm|swift|java|kt|scala|cs|tsx?|hs|f90|pyx)[:(]\d+([:,]\d+)?\)?(:| -) ?((fatal |catastrophic )?error\b|错误)|^error\[E\d+\]|^(nvcc|ptxas) (fatal|error)|internal compiler error|\.java:\[\d+,\d+\] |#error |^(\S*(gcc|g\+\+|c\+\+|clang)|nvrtc): error: (unrecognized|unknown|unsupported|invalid)|\.CompilationError: '
     weight: 8.5
     suggestion: Fix the compiler's first error; the later ones often follow from it.
     suggestion_zh: 请先修正编译器报告的第一个错误，后续错误往往由它引起。
-    must_match: ['k.cu(77): error: identifier "x" is undefined', 'a.cc:3:1: 错误：expected ;']
-    must_not_match: ['k.cu(77): warning #177-D: variable "last_error" was declared']
+    must_match: ['k.cu(77): error: identifier "x" is undefined', 'a.cc:3:1: 错误：expected ;', 'a.inl(12): catastrophic error: cannot open source file "x.h"', "g++: error: unrecognized command-line option '-std=c++20'", 'triton.compiler.errors.CompilationError: at 12:4:']
+    must_not_match: ['k.cu(77): warning #177-D: variable "last_error" was declared', 'g++: warning: unrecognized option']
   - id: configure-failed
     category: build
     pattern: '^CMake Error|^configure: error|CUDA_HOME environment variable is not set|No CMAKE_\w+_COMPILER could be found'
@@ -36,6 +36,14 @@ rules:
     suggestion_zh: 构建配置失败。请安装消息中提到的工具或库，或指定其路径。
     must_match: ['CMake Error at CMakeLists.txt:12 (find_package):']
     must_not_match: ['CMake Warning at CMakeLists.txt:12']
+  - id: missing-source
+    category: build
+    pattern: 'missing and no known rule to make it|No rule to make target'
+    weight: 7
+    suggestion: The build needs a file or target that is not there. Check that it is committed and that the submodules are checked out, then build in a clean folder.
+    suggestion_zh: 构建所需的文件或目标不存在。请确认它已提交且子模块已检出，然后在干净的目录中重新构建。
+    must_match: ["ninja: error: 'a.cc', needed by 'a.o', missing and no known rule to make it"]
+    must_not_match: ['ninja: no work to do.']
   - id: build-failed
     category: build
     pattern: '^\S*make(\[\d+\])?: \*\*\*|ninja: build stopped|Failed (building wheel|to build)|Could not build wheels|Error (compiling objects|building extension|when running CMake)|metadata-generation-failed|command .\S*(gcc|g\+\+|c\+\+|clang|nvcc|cmake). failed|(?i:compilation (failed|error|failure)|could not compile)|(编译|构建)失败'

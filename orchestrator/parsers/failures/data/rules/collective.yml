@@ -28,22 +28,38 @@ rules:
     must_not_match: ['2 GPUs detected']
   - id: rendezvous
     category: collective
-    pattern: 'DistStoreError|Rendezvous(Timeout|Connection)Error|(?i:Timed out initializing process group|waiting for clients|client socket has timed out|TCPStore.{0,60}time(d )?out|store->get)|Error: Socket Timeout|connectFullMesh failed'
+    pattern: 'DistStoreError|Rendezvous(Timeout|Connection|Closed)Error|(?i:Timed out initializing process group|waiting for clients|client socket has timed out|TCPStore.{0,60}time(d )?out|store->get)|Error: Socket Timeout|connectFullMesh failed|env:// rendezvous: environment variable|gloo.*Unable to find (address|interface) for'
     weight: 8
     suggestion: The ranks did not all meet. Check that each one started, and that `MASTER_ADDR`, `MASTER_PORT` and the world size agree.
     suggestion_zh: 部分 rank 未能会合。请确认每个 rank 都已启动，且 `MASTER_ADDR`、`MASTER_PORT` 和 world size 一致。
-    must_match: ['torch.distributed.DistStoreError: Timed out after 601 seconds waiting for clients. 1/2 clients joined.']
-    must_not_match: ['TCPStore listening on 29500']
+    must_match: ['torch.distributed.DistStoreError: Timed out after 601 seconds waiting for clients. 1/2 clients joined.', 'ValueError: Error initializing torch.distributed using env:// rendezvous: environment variable RANK expected, but not set', 'torch.distributed.elastic.rendezvous.api.RendezvousClosedError']
+    must_not_match: ['TCPStore listening on 29500', 'using env:// rendezvous']
+  - id: fabric-failed
+    category: collective
+    pattern: 'NCCL WARN NET/IB ?: Got completion (from peer|with error)'
+    weight: 10
+    aftermath: true
+    suggestion: An RDMA transfer failed. Unless the peer that it names died first, check the link, the switch and `NCCL_IB_HCA` on both nodes; `NCCL_IB_DISABLE=1` rules RDMA out.
+    suggestion_zh: RDMA 传输失败。若消息中的对端并未先退出，请检查两端的链路、交换机和 `NCCL_IB_HCA`；可用 `NCCL_IB_DISABLE=1` 排除 RDMA 的影响。
+    must_match: ['n:4:5 [1] net_ib.cc:1696 NCCL WARN NET/IB : Got completion from peer 10.0.3.8<45122> with status=12 opcode=129 len=0 vendor err 129']
+    must_not_match: ['NCCL INFO NET/IB : Using [0]mlx5_0:1/RoCE']
+  - id: ranks-disagree
+    category: collective
+    pattern: 'mismatch between collectives|Expected to have finished reduction in the prior|expects same model across all ranks|NCCL WARN Message truncated|op\.preamble\.length <= op\.nbytes'
+    suggestion: The ranks did not make the same calls with the same shapes. Look for a branch, a batch or an unused parameter that differs by rank; `TORCH_DISTRIBUTED_DEBUG=DETAIL` names it.
+    suggestion_zh: 各 rank 的通信调用或张量形状不一致。请排查因 rank 而异的分支、批次或未使用的参数；设置 `TORCH_DISTRIBUTED_DEBUG=DETAIL` 可以定位。
+    must_match: ['RuntimeError: Detected mismatch between collectives on ranks.', 'RuntimeError: Expected to have finished reduction in the prior iteration', 'NCCL WARN Message truncated : received 1024 bytes instead of 512']
+    must_not_match: ['Message truncated to 200 characters']
   - id: collective-error
     category: collective
-    pattern: '(?i:\b(NCCL|BKCL|XCCL|IXCCL|HCCL|RCCL)[ _](runtime.)?(error|failure))|nccl(System|Internal|UnhandledCuda)Error|ncclInvalid(Usage|Argument)|DistBackendError: |\[ERROR\] ?\[(BKCL|XCCL)\]|(?i:\b(bkcl|xccl|ixccl)_?\w*.{0,60}\bfail)|mismatch between collectives|(集合通信|通信库|通信初始化).{0,10}(失败|错误)'
+    pattern: '(?i:\b(NCCL|BKCL|XCCL|IXCCL|HCCL|RCCL)[ _](runtime.)?(error|failure))|nccl(System|Internal|UnhandledCuda)Error|ncclInvalid(Usage|Argument)|DistBackendError: |\[ERROR\] ?\[(BKCL|XCCL)\]|(?i:\b(bkcl|xccl|ixccl)_?\w*.{0,60}\bfail)|(集合通信|通信库|通信初始化).{0,10}(失败|错误)|An error occurred in MPI_\w+|nvshmem\w* .{0,20}failed|DeepEP error'
     unless: 'ERROR_HANDLING|NCCL INFO'
     weight: 8.5
     aftermath: true
     suggestion: The communication library failed. Re-run with `NCCL_DEBUG=INFO` (on XPU, check `BKCL_SOCKET_IFNAME`), and check the network interface, RDMA and the size of `/dev/shm`.
     suggestion_zh: 通信库出错。请设置 `NCCL_DEBUG=INFO` 重跑（XPU 上请检查 `BKCL_SOCKET_IFNAME`），并检查网卡、RDMA 和 `/dev/shm` 大小。
-    must_match: ['torch.distributed.DistBackendError: NCCL error in: NCCLUtils.hpp:275, unhandled system error', 'OSError: (External) BKCL Error, BKCL_RUNTIME_ERROR']
-    must_not_match: ['TORCH_NCCL_ASYNC_ERROR_HANDLING=1']
+    must_match: ['torch.distributed.DistBackendError: NCCL error in: NCCLUtils.hpp:275, unhandled system error', 'OSError: (External) BKCL Error, BKCL_RUNTIME_ERROR', '*** An error occurred in MPI_Allreduce', 'nvshmem_init failed: non-zero status: 7']
+    must_not_match: ['TORCH_NCCL_ASYNC_ERROR_HANDLING=1', 'nvshmem_init done']
   - id: collective-warning
     category: collective
     pattern: 'NCCL WARN .*(?i:fail|error|no socket)|\[WARN\]\[BKCL\].*(?i:fail|error)'

@@ -2,13 +2,13 @@
 rules:
   - id: binary-mismatch
     category: dependency
-    pattern: 'undefined symbol|version .(GLIBC|GLIBCXX|CXXABI)_[\d.]+. not found|numpy\.dtype size changed|compiled using NumPy 1|_ARRAY_API not found|operator torchvision::\w+ does not exist|compiled with different CUDA|mismatches the version that was used to compile'
+    pattern: 'undefined symbol|version .(GLIBC|GLIBCXX|CXXABI)_[\d.]+. not found|numpy\.dtype size changed|compiled using NumPy 1|_ARRAY_API not found|operator torchvision::\w+ does not exist|compiled with different CUDA|mismatches the version that was used to compile|Descriptors can ?not be created directly|SUBLIBRARY_VERSION_MISMATCH'
     unless: '\bld(\.\w+)?: '
     suggestion: A compiled package was built against another version of its framework or C library. Rebuild it against the installed one, or pin the two to versions that match.
     suggestion_zh: 某个编译型包是针对其他版本的框架或 C 库构建的。请按当前版本重新编译，或把两者固定为匹配的版本。
     packages: [torch, paddle, numpy]
-    must_match: ['ImportError: ext.so: undefined symbol: _ZN3c104cuda9SetDeviceEa']
-    must_not_match: ['ld.lld: error: undefined symbol: foo']
+    must_match: ['ImportError: ext.so: undefined symbol: _ZN3c104cuda9SetDeviceEa', 'TypeError: Descriptors cannot be created directly.', 'RuntimeError: cuDNN error: CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH']
+    must_not_match: ['ld.lld: error: undefined symbol: foo', 'Descriptors created: 3']
   - id: missing-library
     category: dependency
     pattern: '(?P<library>[\w.+-]+\.so[\d.]*)\)?(: cannot open shared object|\)? that Paddle depends on is not configured|: 无法打开共享)'
@@ -16,13 +16,21 @@ rules:
     suggestion_zh: 无法加载 `{library}`。请在镜像中安装它或把所在目录加入 `LD_LIBRARY_PATH`，并确认该包适用于此资源池的加速卡。
     must_match: ['ImportError: libcudnn.so.8: cannot open shared object file: No such file or directory']
     must_not_match: ['libbkcl.so loaded']
+  - id: library-not-loaded
+    category: dependency
+    pattern: '(Could not load library |Unable to load any of \{)lib\w+\.so|\blib\w+\.so\S* not found in the system path'
+    weight: 8
+    suggestion: A vendor library cannot be loaded. Install the version that the framework was built for, and put its folder first in `LD_LIBRARY_PATH`.
+    suggestion_zh: 无法加载厂商库。请安装与框架匹配的版本，并把所在目录放在 `LD_LIBRARY_PATH` 最前面。
+    must_match: ['Unable to load any of {libcudnn_graph.so.9.1.0, libcudnn_graph.so.9}', 'ValueError: libcublas.so.*[0-9] not found in the system path']
+    must_not_match: ['Loaded library libcudnn.so.9']
   - id: driver-mismatch
     category: dependency
-    pattern: '(?i)driver version is insufficient|driver on your system is too old|Driver/library version mismatch|unsupported display driver|cuDNN version incompatib|驱动版本.{0,10}(过低|不匹配)'
+    pattern: '(?i)driver version is insufficient|driver on your system is too old|Driver/library version mismatch|unsupported display driver|cuDNN version incompatib|驱动版本.{0,10}(过低|不匹配)|forward compatibility was attempted|unsatisfied condition: cuda'
     suggestion: The node's driver and the job's runtime do not fit together. Use an image or wheel built for this driver, or upgrade the driver and reboot.
     suggestion_zh: 节点驱动与任务的运行时不匹配。请使用适配该驱动的镜像或 wheel，或升级驱动并重启。
-    must_match: ['CUDA error: CUDA driver version is insufficient for CUDA runtime version']
-    must_not_match: ['Driver Version: 535.104']
+    must_match: ['CUDA error: CUDA driver version is insufficient for CUDA runtime version', 'RuntimeError: CUDA error: forward compatibility was attempted on non supported HW', 'nvidia-container-cli: requirement error: unsatisfied condition: cuda>=12.8']
+    must_not_match: ['Driver Version: 535.104', 'CUDA forward compatibility mode enabled']
   - id: missing-module
     category: dependency
     pattern: '(No module named|No package metadata was found for|Cannot find module) .?(?P<module>\w[\w.-]*\w|\w)'
@@ -63,28 +71,44 @@ rules:
     must_not_match: ['Found existing installation: numpy 1.26']
   - id: conflicting-requirements
     category: dependency
-    pattern: 'ResolutionImpossible|have conflicting dependencies|No solution found when resolving|version solving failed|VersionConflict|DistributionNotFound|not a supported wheel on this platform|requires a different Python|DO NOT MATCH THE HASHES|is required .{0,60}but found|Unable to locate package|unmet dependencies|\bERESOLVE\b|requirements could not be resolved|Could not (resolve dependencies|find artifact|find gem)|(依赖|版本)(冲突|不兼容)'
+    pattern: 'ResolutionImpossible|have conflicting dependencies|No solution found when resolving|version solving failed|VersionConflict|DistributionNotFound|not a supported wheel on this platform|requires a different Python|DO NOT MATCH THE HASHES|is required .{0,60}but found|Unable to locate package|unmet dependencies|\bERESOLVE\b|requirements could not be resolved|Could not (resolve dependencies|find artifact|find gem)|(依赖|版本)(冲突|不兼容)|UnsatisfiableError|PackagesNotFoundError'
     weight: 8.5
     suggestion: The requirements cannot all be met. Loosen or correct the ones that the message names.
     suggestion_zh: 依赖要求无法同时满足。请放宽或修正消息中提到的版本约束。
-    must_match: ['× No solution found when resolving dependencies:', 'ERROR: Cannot install a and b because these package versions have conflicting dependencies.']
-    must_not_match: ['Resolved 12 packages in 3ms']
+    must_match: ['× No solution found when resolving dependencies:', 'ERROR: Cannot install a and b because these package versions have conflicting dependencies.', 'LibMambaUnsatisfiableError: Encountered problems while solving:']
+    must_not_match: ['Resolved 12 packages in 3ms', 'Solving environment: done']
   - id: wrong-version
     category: dependency
-    pattern: '(?i)Error: .*(incompatible version|version (is )?too (old|new|low)|[a-z][<>=]=\d[\w.]* is required|requires [\w-]+ ?[<>=]= ?\d+\.\d|please (upgrade|pip install))'
+    pattern: '(?i)Error: .*(incompatible version|version (is )?too (old|new|low)|[a-z][<>=]=\d[\w.]* is required|requires [\w-]+ ?[<>=]= ?\d+\.\d|please (upgrade|pip install))|Error: .*does not recognize this architecture'
     weight: 7
     suggestion: An installed package has a version that the code refuses. Install the one that the message asks for.
     suggestion_zh: 已安装的包版本不符合代码要求。请安装消息中要求的版本。
-    must_match: ['AssertionError: flash-attn>=2.1 is required']
-    must_not_match: ['ValueError: n>=2 is expected']
+    must_match: ['AssertionError: flash-attn>=2.1 is required', 'ValueError: The checkpoint has model type `x` but Transformers does not recognize this architecture.']
+    must_not_match: ['ValueError: n>=2 is expected', 'Resolved architecture: x']
+  - id: managed-environment
+    category: dependency
+    pattern: '^error: externally-managed-environment'
+    weight: 8
+    suggestion: pip may not install into this system's Python. Create a virtual environment in the job's `setup`.
+    suggestion_zh: pip 不允许向系统 Python 安装包。请在任务的 `setup` 中创建虚拟环境。
+    must_match: ['error: externally-managed-environment']
+    must_not_match: ['rm EXTERNALLY-MANAGED']
+  - id: missing-build-tool
+    category: dependency
+    pattern: 'Ninja is required to load|Failed to find C compiler'
+    weight: 8
+    suggestion: Kernels are compiled at run time, and the image lacks a tool for it. Install a C++ compiler and ninja.
+    suggestion_zh: 内核需要在运行时编译，但镜像中缺少所需工具。请安装 C++ 编译器和 ninja。
+    must_match: ['RuntimeError: Ninja is required to load C++ extensions', 'RuntimeError: Failed to find C compiler.']
+    must_not_match: ['-- The C compiler identification is GNU 11']
   - id: missing-command
     category: dependency
-    pattern: '(?P<command>[\w.+-]+): (command not found|未找到命令)'
+    pattern: '(?P<command>[\w.+-]+): (command not found|未找到命令)|sh: \d+: (?P<tool>\S+): not found$'
     weight: 6
-    suggestion: '`{command}` is not on the `PATH`. Install it in the image or in the job''s `setup`.'
-    suggestion_zh: '`PATH` 中找不到 `{command}`。请在镜像或任务的 `setup` 中安装它。'
-    must_match: ['bash: line 1: cmake: command not found']
-    must_not_match: ['command found: cmake']
+    suggestion: '`{command}{tool}` is not on the `PATH`. Install it in the image or in the job''s `setup`.'
+    suggestion_zh: '`PATH` 中找不到 `{command}{tool}`。请在镜像或任务的 `setup` 中安装它。'
+    must_match: ['bash: line 1: cmake: command not found', '/bin/sh: 1: cmake: not found']
+    must_not_match: ['command found: cmake', 'key: not found']
   - id: import-failed
     category: dependency
     pattern: '^ImportError: |manifest (for \S+ not found|unknown)|pull access denied'

@@ -12,28 +12,28 @@ rules:
     must_not_match: ['uncorrectable ECC errors: 0']
   - id: illegal-memory-access
     category: device_fault
-    pattern: '(?i)illegal memory access|cudaErrorIllegalAddress|CUDA_ERROR_ILLEGAL_ADDRESS|CUDA error ?\(700\)|Memory access fault by GPU|非法(内存|显存|地址)?访问'
+    pattern: '(?i)illegal memory access|cudaErrorIllegalAddress|CUDA_ERROR_ILLEGAL_ADDRESS|CUDA error ?\(700\)|Memory access fault by GPU|非法(内存|显存|地址)?访问|Invalid __(global|shared|local)__ (read|write)|Warp (Illegal|Out.of.range) Address'
     poisons: true
     suggestion: A kernel read or wrote out of bounds, and later failures in the process follow from that. Run the first failing test alone with `CUDA_LAUNCH_BLOCKING=1` or `compute-sanitizer` to find the kernel.
     suggestion_zh: 某个内核越界读写，同一进程随后的失败都由此引起。请用 `CUDA_LAUNCH_BLOCKING=1` 或 `compute-sanitizer` 单独运行第一个失败的测试来定位内核。
-    must_match: ['RuntimeError: CUDA error: an illegal memory access was encountered']
-    must_not_match: ['test_illegal_memory_access']
+    must_match: ['RuntimeError: CUDA error: an illegal memory access was encountered', '========= Invalid __global__ read of size 4 bytes', 'CUDA Exception: Warp Illegal Address']
+    must_not_match: ['test_illegal_memory_access', '__global__ void read()']
   - id: device-assert
     category: device_fault
-    pattern: 'device-side assert triggered|cudaErrorAssert|CUDA error ?\(710\)|block: \[\d+,\d+,\d+\], thread: \[\d+,\d+,\d+\] Assertion'
+    pattern: 'device-side assert triggered|cudaErrorAssert|CUDA error ?\(710\)|block: \[\d+,\d+,\d+\], thread: \[\d+,\d+,\d+\] Assertion|^Error: \S+\.(cu|cuh|h):\d+ Assertion `'
     poisons: true
     suggestion: A kernel's own check failed, usually on an index or label out of range. Run the first failing test with `CUDA_LAUNCH_BLOCKING=1`, or on the CPU, to see which.
     suggestion_zh: 内核中的断言失败，通常是索引或标签越界。请用 `CUDA_LAUNCH_BLOCKING=1` 或在 CPU 上运行第一个失败的测试来定位。
-    must_match: ['RuntimeError: CUDA error: device-side assert triggered']
-    must_not_match: ['Compile with `TORCH_USE_CUDA_DSA` to enable device-side assertions.']
+    must_match: ['RuntimeError: CUDA error: device-side assert triggered', 'Error: kernels/gpu/embedding_kernel.cu:41 Assertion `id < N` failed.']
+    must_not_match: ['Compile with `TORCH_USE_CUDA_DSA` to enable device-side assertions.', "a.out: a.cc:41: int main(): Assertion `n' failed."]
   - id: kernel-crashed
     category: device_fault
-    pattern: '(?i)unspecified launch failure|cudaErrorLaunchFailure|CUDA_ERROR_LAUNCH_FAILED|CUDA error.{0,12}(misaligned address|an illegal instruction|hardware stack error)|the launch timed out and was terminated'
+    pattern: '(?i)unspecified launch failure|cudaErrorLaunchFailure|CUDA_ERROR_LAUNCH_FAILED|CUDA error.{0,12}(misaligned address|an illegal instruction|hardware stack error)|the launch timed out and was terminated|\[CUDA\]: (misaligned address|an illegal instruction)|CUDA error.{0,12}invalid program counter'
     poisons: true
     suggestion: A kernel crashed on the card. Run the first failing test alone with `CUDA_LAUNCH_BLOCKING=1`. If it fails on one node only, have that card checked.
     suggestion_zh: 内核在卡上崩溃。请用 `CUDA_LAUNCH_BLOCKING=1` 单独运行第一个失败的测试；若只在一个节点失败，请检修该卡。
-    must_match: ['OSError: (External) CUDA error(719), unspecified launch failure.']
-    must_not_match: ['launch succeeded']
+    must_match: ['OSError: (External) CUDA error(719), unspecified launch failure.', 'RuntimeError: Triton Error [CUDA]: misaligned address']
+    must_not_match: ['launch succeeded', 'misaligned address in the table']
   - id: xpu-kernel-exception
     category: device_fault
     pattern: '(?i)Exception in kernel execution|XPUERR_KEXCEPTION|xpu.{0,40}kernel exception|xpu_(ll)?wait\b.{0,40}(fail|error)'
@@ -61,15 +61,15 @@ rules:
     must_not_match: ['CUBLAS_STATUS_SUCCESS']
   - id: too-few-cards
     category: hardware_compat
-    pattern: '(?i)invalid device ordinal|(GPU|device) id must be less than (GPU|device) count'
+    pattern: '(?i)invalid device ordinal|(GPU|device) id must be less than (GPU|device) count|required [GX]PUs exceeds the total number'
     suggestion: The code asks for a card that the job does not have. Raise the job's `cards`, and number them from 0.
     suggestion_zh: 代码请求了本任务没有的卡。请增大任务的 `cards`，并从 0 开始编号。
-    must_match: ['RuntimeError: CUDA error: invalid device ordinal']
-    must_not_match: ['device ordinal 0']
+    must_match: ['RuntimeError: CUDA error: invalid device ordinal', 'ValueError: The number of required GPUs exceeds the total number of available GPUs']
+    must_not_match: ['device ordinal 0', 'required GPUs: 2']
   - id: device-error
     category: device_fault
-    pattern: '\b(CUDA|HIP|cuDNN|CUDNN|CUBLAS|XPU|XDNN|XRE|IX|CoreX) (runtime |Runtime )?[Ee]rror ?[:(,<]|\[XPURT\].*fail|\bXPUERR_[A-Z]+'
-    unless: '(?i)out of memory|driver version|INVALID_PARAM|BAD_PARAM|invalid (argument|value|configuration)|NCCL'
+    pattern: '\b(CUDA|HIP|cuDNN|CUDNN|CUBLAS|XPU|XDNN|XRE|IX|CoreX) (runtime |Runtime |driver )?[Ee]rror ?[:(,<]|\[XPURT\].*fail|\bXPUERR_[A-Z]+'
+    unless: '(?i)out of memory|driver version|forward compatibility|VERSION_MISMATCH|INVALID_PARAM|BAD_PARAM|invalid (argument|value|configuration)|NCCL'
     weight: 8
-    must_match: ['OSError: (External) XPU Error(4), runtime failure']
-    must_not_match: ['CUDA error: invalid argument']
+    must_match: ['OSError: (External) XPU Error(4), runtime failure', 'RuntimeError: CUDA driver error: unknown error']
+    must_not_match: ['CUDA error: invalid argument', 'CUDA error: forward compatibility was attempted on non supported HW']

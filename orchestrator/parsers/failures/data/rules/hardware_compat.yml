@@ -41,24 +41,39 @@ rules:
     suggestion_zh: 代码依赖特定厂商的版本或工具，而该资源池没有。请按设备类型分支，或只在对应资源池上运行。
     must_match: ['ValueError: PaddlePaddle is not compiled with XPU', "FileNotFoundError: [Errno 2] No such file or directory: 'nvidia-smi'"]
     must_not_match: ['+ nvidia-smi']
+  - id: no-driver
+    category: hardware_compat
+    pattern: 'lib(cuda|nvidia-ml)\.so[\d.]*(: cannot open shared|: 无法打开共享| cannot (be )?found)|could not select device driver|Failed to infer device type|only supported with GPUs, no GPUs found'
+    suggestion: The job cannot see an NVIDIA driver, which comes from the node and not from a package. On an NVIDIA pool, check that the container is given the cards; on any other, install that vendor's build.
+    suggestion_zh: 任务找不到 NVIDIA 驱动；驱动来自节点，无法通过软件包安装。在 NVIDIA 资源池上请检查容器是否挂载了加速卡；在其他资源池上请安装对应厂商的版本。
+    must_match: ['ImportError: libcuda.so.1: cannot open shared object file: No such file or directory', 'AssertionError: libcuda.so cannot found!', 'RuntimeError: Failed to infer device type']
+    must_not_match: ['ImportError: libcudart.so.12: cannot open shared object file', '/usr/bin/ld: cannot find -lcuda']
+  - id: wrong-processor
+    category: hardware_compat
+    pattern: '(?i)exec format error'
+    weight: 8
+    suggestion: The program or image was built for another processor, or a script lacks its `#!` line. Use a build for this node's architecture.
+    suggestion_zh: 程序或镜像是为其他处理器架构构建的，或脚本缺少 `#!` 行。请使用适配该节点架构的版本。
+    must_match: ['exec /usr/bin/python: exec format error']
+    must_not_match: ['date format error']
   - id: wrong-architecture
     category: hardware_compat
-    pattern: '(?i)no kernel image is available|cudaErrorNoKernelImage|invalid device function|sm_\d+ is not compatible|CUBLAS_STATUS_ARCH_MISMATCH|requires \.target sm_|unsupported toolchain|Mismatched GPU Architecture'
+    pattern: '(?i)no kernel image is available|cudaErrorNoKernelImage|invalid device function|sm_\d+ is not compatible|CUBLAS_STATUS_ARCH_MISMATCH|requires \.target sm_|unsupported toolchain|Mismatched GPU Architecture|device kernel image is invalid'
     suggestion: The kernels and the card's architecture do not match. Build for this card (`TORCH_CUDA_ARCH_LIST` or `CMAKE_CUDA_ARCHITECTURES`) with a toolkit that knows it.
     suggestion_zh: 内核与该卡的架构不匹配。请用支持该卡的工具链重新编译（设置 `TORCH_CUDA_ARCH_LIST` 或 `CMAKE_CUDA_ARCHITECTURES`）。
-    must_match: ['RuntimeError: CUDA error: no kernel image is available for execution on the device']
-    must_not_match: ['-gencode arch=compute_80,code=sm_80']
+    must_match: ['RuntimeError: CUDA error: no kernel image is available for execution on the device', 'RuntimeError: CUDA error: device kernel image is invalid']
+    must_not_match: ['-gencode arch=compute_80,code=sm_80', 'kernel image loaded']
   - id: needs-newer-card
     category: hardware_compat
-    pattern: '(?i)(require|only support|at least|minimum|must).{0,60}(compute capability|\bsm_?\d{2,3}\b|Ampere|Hopper|Blackwell)|compute capability.{0,40}(required|not supported)|(bf16|bfloat16|fp8\w*|float64) is (not|only) supported|(device|GPU|XPU|architecture) does not support|not supported (on|in|by|for) (this |the )?(current )?(GPU|XPU|NPU|device|architecture|hardware|platform|iluvatar|corex)|out of resource: .*Hardware limit|(设备|硬件|芯片|XPU|GPU|天数|昆仑芯) ?(暂|尚)?不支持'
+    pattern: '(?i)(require|only support|at least|minimum|must).{0,60}(compute capability|\bsm_?\d{2,3}\b|Ampere|Hopper|Blackwell)|compute capability.{0,40}(required|not supported)|(bf16|bfloat16|fp8\w*|float64) is (not|only) supported|(device|GPU|XPU|architecture) does not support|not supported (on|in|by|for) (this |the )?(current )?(GPU|XPU|NPU|device|architecture|hardware|platform|iluvatar|corex)|out of resource: .*Hardware limit|(设备|硬件|芯片|XPU|GPU|天数|昆仑芯) ?(暂|尚)?不支持|too old to be supported by|too many resources requested for launch|peer access is not supported|CUDA error: operation not supported$'
     suggestion: This card lacks a feature that the code needs. Check the device's capability and fall back, or skip the test on this pool.
     suggestion_zh: 该卡不具备代码所需的特性。请先检查设备能力并回退，或在该资源池跳过此测试。
-    must_match: ['AssertionError: Device compute capability 8.9 or higher required for FP8 execution.', 'RuntimeError: FlashAttention only supports Ampere GPUs or newer.', 'RuntimeError: 当前设备不支持 bfloat16']
-    must_not_match: ['GPU Compute Capability: 8.0, Driver API Version: 12.2']
+    must_match: ['AssertionError: Device compute capability 8.9 or higher required for FP8 execution.', 'RuntimeError: FlashAttention only supports Ampere GPUs or newer.', 'RuntimeError: 当前设备不支持 bfloat16', 'RuntimeError: CUDA error: too many resources requested for launch', 'RuntimeError: CUDA error: peer access is not supported between these two devices']
+    must_not_match: ['GPU Compute Capability: 8.0, Driver API Version: 12.2', 'CUDA error: operation not supported on global/shared address space']
   - id: missing-kernel
     category: hardware_compat
-    pattern: '(?i)kernel .{0,120}is not registered|no kernels? (which are )?registered|does not have (a )?kernel for|Could not run .\w+::.* backend|operator .\w+::\S+ is not currently (implemented|supported)|\(Unimplemented\).{0,120}(XPU|GPU|device|place)|XDNN_NOT_IMPLEMENT|XPUAPI_NOT_IMPLEMENT|CU(DNN|BLAS)_STATUS_NOT_SUPPORTED|" not implemented for .(Half|BFloat16|Float8)|No available kernel'
+    pattern: '(?i)kernel .{0,120}is not registered|no kernels? (which are )?registered|does not have (a )?kernel for|Could not run .\w+::.* backend|operator .\w+::\S+ is not currently (implemented|supported)|\(Unimplemented\).{0,120}(XPU|GPU|device|place)|XDNN_NOT_IMPLEMENT|XPUAPI_NOT_IMPLEMENT|CU(DNN|BLAS)_STATUS_NOT_SUPPORTED|" not implemented for .(Half|BFloat16|Float8)|No available kernel|No execution plans support the graph|unable to find (an engine to execute|a valid cuDNN algorithm)|No [\w ]{0,20}attention backend is available'
     suggestion: This device has no kernel for the operator and data type. Cast to a type that it supports, fall back to another implementation, or skip the test on this pool.
     suggestion_zh: 该设备没有此算子在该数据类型下的内核。请转换为支持的类型、回退到其他实现，或在该资源池跳过此测试。
-    must_match: ['RuntimeError: (NotFound) The kernel with key (XPU, Undefined(AnyLayout), bfloat16) of kernel `erf` is not registered.', 'OSError: (External) conv2d XDNN Error, XDNN_NOT_IMPLEMENT']
-    must_not_match: ['registered 412 kernels']
+    must_match: ['RuntimeError: (NotFound) The kernel with key (XPU, Undefined(AnyLayout), bfloat16) of kernel `erf` is not registered.', 'OSError: (External) conv2d XDNN Error, XDNN_NOT_IMPLEMENT', 'RuntimeError: GET was unable to find an engine to execute this computation', 'ValueError: No dot product attention backend is available for the provided inputs.']
+    must_not_match: ['registered 412 kernels', 'Flash attention backend is available']

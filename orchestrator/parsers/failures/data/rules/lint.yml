@@ -9,20 +9,20 @@ rules:
     must_not_match: ['a/b.py:12: note: By default the bodies are not checked']
   - id: style-check
     category: lint
-    pattern: '^\S+\.pyi?:\d+:(\d+:)? \[?[A-Z]{1,4}\d{3,4}\b|^[A-Z]{1,4}\d{3,4} (\[\*\] )?[A-Z`][a-z`]|^\d+:\d+ +error .*  [\w@/-]+$|\[(whitespace|readability|build|runtime|legal)/\w+\] \[\d\]|\^-* SC\d{4}|^\S+:\d+: \w+ ==> \w|^error: `\w+` should be `'
+    pattern: '^\S+\.pyi?:\d+:(\d+:)? \[?[A-Z]{1,4}\d{3,4}\b|^[A-Z]{1,4}\d{3,4} (\[\*\] )?[A-Z`][a-z`]|^\d+:\d+ +error .*  [\w@/-]+$|\[(whitespace|readability|build|runtime|legal)/\w+\] \[\d\]|\^-* SC\d{4}|^\S+:\d+: \w+ ==> \w|^error: `\w+` should be `|^\S+\.md:\d+(:\d+)? (error )?MD\d{3}/|,-warnings-as-errors\]$|^\d+:\d+ +\[?error\]? .*\([a-z-]+\)$'
     weight: 8
     suggestion: The linter rejects this line. Fix it, and run the linter locally; a re-run will not help.
     suggestion_zh: 代码检查未通过。请修正该行并在本地运行检查；重跑无济于事。
-    must_match: ['a/b.py:3:1: F401 `os` imported but unused']
-    must_not_match: ['E0611 03:24:43.020000 3100 api.py:869] stopped']
+    must_match: ['a/b.py:3:1: F401 `os` imported but unused', 'a.cc:3:1: error: use nullptr [modernize-use-nullptr,-warnings-as-errors]', 'README.md:12:81 error MD013/line-length Line length', '3:1 [error] too many blank lines (empty-lines)']
+    must_not_match: ['E0611 03:24:43.020000 3100 api.py:869] stopped', 'a.cc:3:1: error: unused variable [-Werror=unused-variable]']
   - id: formatting
     category: lint
-    pattern: '(?i)^would reformat|would be reformatted|files were modified by this hook|Imports are incorrectly sorted|code should be clang-formatted|Code style issues found|^Diff in \S+\.rs|代码(风格|格式|规范).{0,8}(失败|未通过|不符合)'
+    pattern: '(?i)^would reformat|would be reformatted|files were modified by this hook|Imports are incorrectly sorted|code should be clang-formatted|Code style issues found|^Diff in \S+\.rs|代码(风格|格式|规范).{0,8}(失败|未通过|不符合)|^error: cannot format '
     weight: 8
     suggestion: Run the formatter (with pre-commit, `pre-commit run --all-files`) and commit what it changes.
     suggestion_zh: 请运行格式化工具（使用 pre-commit 时为 `pre-commit run --all-files`）并提交改动。
-    must_match: ['Would reformat: a/b.py', '- files were modified by this hook']
-    must_not_match: ['12 files already formatted']
+    must_match: ['Would reformat: a/b.py', '- files were modified by this hook', 'error: cannot format a.py: Cannot parse: 1:2']
+    must_not_match: ['12 files already formatted', 'cannot format the date']
   - id: hook-failed
     category: lint
     pattern: '^[^.].*\.{3}Failed$|^✖ \d+ problems? \('

@@ -17,21 +17,21 @@ rules:
     must_not_match: ['Resolving host... done', 'FileNotFoundError: a.txt']
   - id: certificate
     category: network
-    pattern: '(?i)CERTIFICATE_VERIFY_FAILED|SSL certificate problem|\bSSL\w*Error\b|x509: certificate|TLS handshake|gnutls_handshake|Received fatal alert'
+    pattern: '(?i)CERTIFICATE_VERIFY_FAILED|SSL certificate problem|\bSSL\w*Error\b|x509: certificate|TLS handshake|gnutls_handshake|Received fatal alert|Unable to establish SSL connection|无法建立 SSL 连接'
     weight: 8
     suggestion: The TLS connection failed. Check the node's clock, the proxy and the image's CA certificates.
     suggestion_zh: TLS 连接失败。请检查节点时钟、代理和镜像中的 CA 证书。
-    must_match: ['ssl.SSLCertVerificationError: [SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed']
-    must_not_match: ['SSL connection using TLSv1.3']
+    must_match: ['ssl.SSLCertVerificationError: [SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed', 'Unable to establish SSL connection.']
+    must_not_match: ['SSL connection using TLSv1.3', 'SSL connection established']
   - id: transfer-failed
     category: network
-    pattern: '(?i)\b(5\d\d Server|429 Client) Error|HTTP (Error|status( code)?:?) (5\d\d|429)|(returned error:|ERROR) (5\d\d|429)\b|Bad Gateway|Gateway Time-?out|Service Unavailable|Too Many Requests|toomanyrequests|(?-i:(Read|Connect)Timeout)|Read timed out|Connect(ion)? time(d )?out|Max retries exceeded|ProxyError|IncompleteRead|ChunkedEncodingError|RemoteDisconnected|\bURLError|\bConnect(ion)?Error\b|(?-i:ETIMEDOUT|ECONNRESET)|read operation timed out|Client\.Timeout exceeded|HTTP Error 40[37]|Download\w* from \S+ failed|i/o timeout|RPC failed|early EOF|fatal: unable to access|^curl: \((6|7|18|28|35|52|56)\)|couldn.t connect to|Failed to (download|fetch)|Could not transfer artifact|(下载|网络|连接)\S{0,8}(失败|超时|异常|中断)'
+    pattern: '(?i)\b(5\d\d Server|429 Client) Error|HTTP (Error|status( code)?:?) (5\d\d|429)|(returned error:|ERROR) (5\d\d|429)\b|Bad Gateway|Gateway Time-?out|Service Unavailable|Too Many Requests|toomanyrequests|(?-i:(Read|Connect)Timeout)|Read timed out|Connect(ion)? time(d )?out|Max retries exceeded|ProxyError|IncompleteRead|ChunkedEncodingError|RemoteDisconnected|\bURLError|\bConnect(ion)?Error\b|(?-i:ETIMEDOUT|ECONNRESET)|read operation timed out|Client\.Timeout exceeded|HTTP Error 40[37]|Download\w* from \S+ failed|i/o timeout|RPC failed|early EOF|fatal: unable to access|^curl: \((6|7|18|28|35|52|56|92)\)|couldn.t connect to|Failed to (download|fetch)|Could not transfer artifact|(下载|网络|连接)\S{0,8}(失败|超时|异常|中断)|remote end hung up unexpectedly|from proxy after CONNECT|Proxy tunneling failed|CondaHTTPError|LocalEntryNotFoundError|request canceled while waiting for connection|error sending request for url'
     unless: '(?i)timeout ?= ?[\d.]+$|^curl: \(7\).* (localhost|127\.0\.0\.1|0\.0\.0\.0)\b'
     weight: 7
     suggestion: A transfer failed. A re-run may pass; if it keeps happening, cache the files in the lab or use a mirror.
     suggestion_zh: 网络传输失败。重跑可能通过；若反复出现，请在实验室内缓存文件或使用镜像源。
-    must_match: ['requests.exceptions.HTTPError: 504 Server Error: Gateway Time-out for url: x', '模型下载失败']
-    must_not_match: ['HTTP/1.1 200 OK', 'curl: (7) Failed to connect to localhost port 8188']
+    must_match: ['requests.exceptions.HTTPError: 504 Server Error: Gateway Time-out for url: x', '模型下载失败', 'fatal: the remote end hung up unexpectedly', 'CondaHTTPError: HTTP 000 CONNECTION FAILED for url', 'error sending request for url (https://pypi.org/simple/x/)']
+    must_not_match: ['HTTP/1.1 200 OK', 'curl: (7) Failed to connect to localhost port 8188', 'sending request for url']
   - id: connection-lost
     category: network
     pattern: '(?i)Connection (refused|reset by peer|aborted)|连接被(拒绝|重置)|拒绝连接'

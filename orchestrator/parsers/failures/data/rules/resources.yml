@@ -9,34 +9,49 @@ rules:
     must_not_match: ['--shm-size=64g']
   - id: disk-full
     category: disk
-    pattern: '(?i)No space left on device|Disk quota exceeded|\bENOSPC\b|not enough (free )?(disk )?space|insufficient disk|disk is full|PytorchStreamWriter failed writing|(磁盘|存储)(空间|配额)?(不足|已满)|设备上没有(剩余)?空间'
+    pattern: '(?i)No space left on device|Disk quota exceeded|\bENOSPC\b|not enough (free )?(disk )?space|insufficient disk|disk is full|PytorchStreamWriter failed writing|(磁盘|存储)(空间|配额)?(不足|已满)|设备上没有(剩余)?空间|have enough free space in|low on resource: ephemeral-storage'
     suggestion: The node's disk is full. Remove old images, caches and checkpoints, then re-run.
     suggestion_zh: 节点磁盘已满。请清理旧镜像、缓存和检查点后重跑。
-    must_match: ['OSError: [Errno 28] No space left on device', '写入失败：磁盘空间不足']
-    must_not_match: ['disk space: 1.2T free']
+    must_match: ['OSError: [Errno 28] No space left on device', '写入失败：磁盘空间不足', "E: You don't have enough free space in /var/cache/apt/archives/."]
+    must_not_match: ['disk space: 1.2T free', 'ephemeral-storage: 20Gi']
   - id: disk-broken
     category: disk
-    pattern: 'Read-only file system|Input/output error|Stale (NFS )?file handle|Structure needs cleaning'
+    pattern: 'Read-only file system|Input/output error|Stale (NFS )?file handle|Structure needs cleaning|disk I/O error'
     weight: 8
     suggestion: A file system on the node is read-only or failing. Check the mount, or re-run on another node.
     suggestion_zh: 节点上的文件系统只读或故障。请检查挂载，或换一个节点重跑。
-    must_match: ["OSError: [Errno 30] Read-only file system: '/data'"]
-    must_not_match: ['mounted read-only']
+    must_match: ["OSError: [Errno 30] Read-only file system: '/data'", 'sqlite3.OperationalError: disk I/O error']
+    must_not_match: ['mounted read-only', 'disk I/O: 20 MB/s']
+  - id: collective-memory
+    category: out_of_memory
+    pattern: '(?i)(NCCL WARN .*|^)(Cuda failure (2 )?.out of memory|Failed to CUDA (calloc|malloc))'
+    weight: 10
+    suggestion: The communication library found no room on the card for its buffers, which lie outside the framework's pool. Leave it some memory, and check that the ranks do not all use card 0.
+    suggestion_zh: 通信库无法在卡上分配缓冲区（这部分显存不在框架的显存池内）。请为它预留显存，并确认各 rank 没有都使用 0 号卡。
+    must_match: ["n:1:1 [0] include/alloc.h:103 NCCL WARN Cuda failure 2 'out of memory'", 'Failed to CUDA calloc 10485760 bytes']
+    must_not_match: ["NCCL WARN Cuda failure 1 'invalid argument'"]
   - id: host-memory
     category: out_of_memory
-    pattern: '(?i)Out of memory: Kill|oom[-_ ]?kill(ed|er)?\b|std::bad_alloc|DefaultCPUAllocator: (can.t|not enough)|Cannot allocate memory|^MemoryError:?$|ArrayMemoryError|java\.lang\.OutOfMemoryError|heap out of memory|memory exhausted|Killed signal terminated program|(主机|系统)内存(不足|溢出)'
+    pattern: '(?i)Out of memory: Kill|oom[-_ ]?kill(ed|er)?\b|std::bad_alloc|DefaultCPUAllocator: (can.t|not enough)|Cannot allocate memory|^MemoryError:?$|ArrayMemoryError|java\.lang\.OutOfMemoryError|heap out of memory|memory exhausted|Killed signal terminated program|(主机|系统)内存(不足|溢出)|Fail to alloc memory of \d+ size|node running low on memory'
     unless: '(?i)OOMKilled.?[:=] ?false|oom.kill\w*[ =:]+0'
     suggestion: The node ran out of main memory. Use fewer workers or compile jobs (`MAX_JOBS`), or raise the container's memory limit.
     suggestion_zh: 节点内存耗尽。请减少工作进程数或编译并行数（`MAX_JOBS`），或提高容器内存上限。
-    must_match: ['c++: fatal error: Killed signal terminated program cc1plus', 'MemoryError']
-    must_not_match: ['"OOMKilled": false']
+    must_match: ['c++: fatal error: Killed signal terminated program cc1plus', 'MemoryError', 'Fail to alloc memory of 4294967296 size, error code is 12.']
+    must_not_match: ['"OOMKilled": false', 'alloc memory of 4096 size']
+  - id: cache-memory
+    category: out_of_memory
+    pattern: '(?i)No available memory for the cache|larger than the (maximum number of tokens that can be stored in|available) KV cache'
+    suggestion: The weights leave too little room for the KV cache. Lower the maximum model length, give the server a larger share of the card, or spread the model over more cards.
+    suggestion_zh: 加载权重后留给 KV 缓存的显存不足。请减小最大模型长度、提高服务可用的显存比例，或把模型切分到更多卡上。
+    must_match: ['ValueError: No available memory for the cache blocks.', 'ValueError: 16 GiB is needed, which is larger than the available KV cache memory']
+    must_not_match: ['Available KV cache memory: 5.31 GiB']
   - id: device-memory
     category: out_of_memory
-    pattern: '(?i)\bout of (device )?memory\b|OutOfMemoryError|ResourceExhausted|RESOURCE_EXHAUSTED|CUDA_ERROR_OUT_OF_MEMORY|cudaErrorMemoryAllocation|_STATUS_ALLOC_FAILED|XPUERR_NOMEM|NO_ENOUGH_WORKSPACE|xpu_?malloc.{0,30}fail|(failed|unable) to allocate [\d.]+ ?(bytes|[MG]i?B)|No available memory for the cache|Free memory on device .* less than|larger than the (maximum number of tokens that can be stored in|available) KV cache|(显存|内存)(不足|溢出|耗尽)'
+    pattern: '(?i)\bout of (device )?memory\b|OutOfMemoryError|ResourceExhausted|RESOURCE_EXHAUSTED|CUDA_ERROR_OUT_OF_MEMORY|cudaErrorMemoryAllocation|_STATUS_ALLOC_FAILED|XPUERR_NOMEM|NO_ENOUGH_WORKSPACE|xpu_?malloc.{0,30}fail|(failed|unable) to allocate [\d.]+ ?(bytes|[MG]i?B)|Free memory on device .* less than|(显存|内存)(不足|溢出|耗尽)|OOM when allocating|Error: Not enough (GPU |device )?memory'
     suggestion: The card ran out of memory. Lower the batch size or sequence length, or turn on recomputation. If the job used to fit, look for another process on the card.
     suggestion_zh: 显存不足。请减小批大小或序列长度，或开启重计算。如果以前能跑通，请检查卡上是否有其他进程。
-    must_match: ['torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB', 'Out of memory error on XPU 0. Cannot allocate 2GB', '显存不足']
-    must_not_match: ['retry_on_out_of_memory=False']
+    must_match: ['torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB', 'Out of memory error on XPU 0. Cannot allocate 2GB', '显存不足', 'OOM when allocating tensor with shape[1,2]', 'RuntimeError: Not enough memory.']
+    must_not_match: ['retry_on_out_of_memory=False', 'not enough memory samples']
   - id: killed
     category: out_of_memory
     pattern: '^Killed$|\d+ Killed\b|(?i:exit(ed)? ?(with )?(code|status)):? (137|-9)\b|status failed .* code -9\b|return code = -9\b|(signal:?|died with <Signals\.|Signal 9 \() ?(SIGKILL|Killed)|已杀死'
@@ -47,8 +62,8 @@ rules:
     must_not_match: ['Killed 3 stale workers']
   - id: port-in-use
     category: port_conflict
-    pattern: '(?i)address (already )?in use|EADDRINUSE|port is already allocated|\bport\b.{0,40}(already (in use|used|occupied|bound)|is (in use|occupied))|端口.{0,30}(占用|冲突)|地址已(在|被)使用'
+    pattern: '(?i)address (already )?in use|EADDRINUSE|port is already allocated|(\b|_)ports?\b.{0,40}(already (in use|used|occupied|bound)|is (in use|occupied))|端口.{0,30}(占用|冲突)|地址已(在|被)使用|\bport \d+ is (not available|unavailable|being used)|server socket has failed to (listen|bind)|Failed to bind to address'
     suggestion: Another process holds the port. Use `$TESTYARD_PORT`, which is this job's own, instead of a fixed number.
     suggestion_zh: 端口已被其他进程占用。请使用本任务专属的 `$TESTYARD_PORT`，不要写死端口号。
-    must_match: ['OSError: [Errno 98] Address already in use', '端口 8188 已被占用']
-    must_not_match: ['listening on port 8188']
+    must_match: ['OSError: [Errno 98] Address already in use', '端口 8188 已被占用', 'Exception: The parameter `queue_port`:8002 is already in use.', 'ValueError: port 8000 is not available', 'RuntimeError: Failed to bind to address [::]:50051']
+    must_not_match: ['listening on port 8188', 'the report is in use']
