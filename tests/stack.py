@@ -25,10 +25,11 @@ _slugs = (f"project-{number}" for number in itertools.count(1))
 
 
 def wait_for(condition, what="the condition", seconds=PATIENCE_SECONDS):
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.03
     while not (result := condition()):
         assert time.monotonic() < deadline, f"Gave up waiting for {what}"
-        time.sleep(0.05)
+        # Asking a server costs it time that the awaited work could use.
+        time.sleep(pause := min(pause * 1.4, 0.5))
     return result
 
 

@@ -17,7 +17,9 @@ def browser():
 @pytest.fixture
 def page(browser, stack):
     """Logged in as the admin. A script error, or a request to another host, fails the test."""
-    context = browser.new_context(base_url=stack.url, viewport={"width": 1280, "height": 800})
+    context = browser.new_context(
+        base_url=stack.url, viewport={"width": 1280, "height": 800}, reduced_motion="reduce"
+    )
     page, faults = context.new_page(), []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda said: said.type == "error" and faults.append(said.text))

@@ -48,6 +48,8 @@ def worker(processes: Annotated[int, typer.Option(min=1)] = 2) -> None:
 
     # Messages are JSON, so Celery's warning about pickle under root does not apply.
     os.environ.setdefault("C_FORCE_ROOT", "1")
+    # Django's checks would import every page, which takes a second and serves no task.
+    os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     celery.worker_main(["worker", f"--queues={SERVER_QUEUE}", f"--concurrency={processes}", *quiet])
 

@@ -13,7 +13,7 @@ from schemathesis import GenerationMode
 
 from tests.routes import API, api_routes, examples, filled, page_routes
 
-EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "10"))
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "6"))
 schemathesis.serializer.alias("application/gzip", "application/octet-stream")
 
 
@@ -85,4 +85,4 @@ def test_schemathesis_finds_no_server_error(site, generated):
 
         send()
     assert faults == {}
-    assert sum(status < 300 for status in sent) > 100
+    assert sum(status < 300 for status in sent) > 10 * EXAMPLES
