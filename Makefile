@@ -1,16 +1,20 @@
 PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
 	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --dist=loadgroup --no-loadscope-reorder
 # Testyard starts many processes, and each would compile Django anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test check bench install lock
+.PHONY: demo test test-slow check bench install lock
 
 demo: install
 	exec $(BIN)/testyard demo $(ARGS)
 
 test: install
-	$(BIN)/pytest --numprocesses=3 --dist=loadgroup --no-loadscope-reorder $(ARGS)
+	$(PYTEST) --numprocesses=3 -m "not slow" $(ARGS)
+
+test-slow: install
+	$(PYTEST) --numprocesses=2 -m slow $(ARGS)
 
 bench: install
 	$(BIN)/python -m benchmarks.peers

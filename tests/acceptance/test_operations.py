@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import psutil
 import psycopg
+import pytest
 
 from tests.stack import TESTYARD, Stack, job_of, scratch_home, user_environment, wait_for
 
@@ -18,6 +19,7 @@ def refused(done, cause):
     return done.returncode == 2 and cause in done.stderr
 
 
+@pytest.mark.slow
 def test_a_backup_goes_from_a_running_home_to_configured_servers_and_back(
     stack, services, repo, tmp_path
 ):

@@ -7,6 +7,8 @@ from axe_playwright_python.sync_playwright import Axe
 
 from tests.stack import TESTYARD, Stack, scratch_home, wait_for
 
+pytestmark = pytest.mark.slow
+
 PROJECT = "/projects/ferrite"
 VIOLATIONS = "async options => (await axe.run(options)).violations"
 

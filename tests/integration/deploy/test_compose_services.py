@@ -1,4 +1,5 @@
 import httpx
+import pytest
 import redis
 
 from tests.integration.deploy.compose import read_env, resolved_services
@@ -14,6 +15,7 @@ print(issue_token(User.objects.get(), "test", [Scope.ADMIN])[1])
 """
 
 
+@pytest.mark.slow
 def test_the_services_commands_work_together_and_run_a_job_on_each_pool(env_file, services, repo):
     require_program("curl")
     repo.commit(jobs={"unit": {"pools": POOLS, "cards": 2, "run": "echo $TESTYARD_CARDS"}})

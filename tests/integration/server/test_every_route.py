@@ -4,6 +4,7 @@ import json
 import os
 from urllib.parse import quote, urlencode
 
+import pytest
 import schemathesis
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
@@ -13,7 +14,7 @@ from schemathesis import GenerationMode
 
 from tests.routes import API, api_routes, examples, filled, page_routes
 
-EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "6"))
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "15"))
 schemathesis.serializer.alias("application/gzip", "application/octet-stream")
 
 
@@ -48,6 +49,7 @@ def kept_local(body, site):
     return body
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(site, generated):
     schema = schemathesis.openapi.from_dict(site.admin.get("/openapi.json"))
     faults, sent = {}, []
