@@ -32,6 +32,7 @@ def test_a_wrong_node_is_explained(tmp_path, node):
     assert "--node" in refusal("--home", tmp_path, "--node", node)
 
 
+@pytest.mark.slow
 def test_ctrl_c_leaves_no_process_and_the_data_outlives_it(repo):
     repo.commit(
         jobs={"unit": {"pools": ["local"], "run": "echo hello"}, "slow": {"run": "sleep 600"}}

@@ -83,6 +83,7 @@ def test_every_accelerator_log_gets_its_line_and_category():
 
 
 @needs_shared
+@pytest.mark.slow
 def test_excerpts_of_public_logs_show_what_people_labelled():
     recalls = [
         len(numbers(case["lines"]) & numbers(answer["lines"]))
