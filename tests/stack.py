@@ -17,7 +17,7 @@ from testyard.launcher.ports import free_port
 
 TESTYARD = [sys.executable, "-m", "testyard"]
 # Only a bound on how long a broken test hangs. No test asserts how long anything takes.
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 300
 # This environment's plugins take longer to load than most tests' jobs take to run.
 BARE_PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest"
 

@@ -10,6 +10,7 @@ from tests.stack import TESTYARD, Stack, scratch_home, wait_for
 pytestmark = pytest.mark.slow
 
 PROJECT = "/projects/ferrite"
+FITS = "document.documentElement.scrollWidth <= innerWidth"
 VIOLATIONS = "async options => (await axe.run(options)).violations"
 
 
@@ -96,6 +97,6 @@ def test_every_page_is_accessible_in_both_themes_and_fits_a_phone(stack, page):
                 for each in found
                 if each["impact"] in ("serious", "critical")
             ]
-        if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
-            faults.append((path, "is too wide"))
+        # A chart shrinks a moment after its window does.
+        wait_for(lambda: page.evaluate(FITS), f"{path} to fit a phone", 30)
     assert not faults, "\n".join(map(str, faults))
