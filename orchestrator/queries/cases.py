@@ -185,13 +185,14 @@ class CaseFile:
 
     def _flakes(self, series: list[int]) -> dict[int | None, KnownFlake]:
         """A failure is no evidence for its own excuse, so two others need a pass after them."""
-        own, runs = self._attempt.pk, {each.pk: each.job.run_id for each in self._others}
+        own = self._attempt.pk
+        runs = {each.pk: each.job.run_id for each in self._others}
         return {
             each.series_id: KnownFlake(
                 each.flakes, each.runs, each.signatures, runs.get(proven[-1])
             )
             for each in SeriesHealth.objects.filter(series__in=series, state=State.FLAKY)
-            if len(proven := [pk for pk, passed in each.proofs if own != pk <= passed]) >= 2
+            if len(proven := [pk for pk, then in each.proofs if pk != own and pk <= then]) >= 2
         }
 
     def _other_pools(self, tests: list[int]) -> dict[int | None, dict[str, bool]]:

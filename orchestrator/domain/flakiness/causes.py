@@ -56,7 +56,7 @@ def examine(history: SeriesHistory, failed_elsewhere: set[str], timeline: Timeli
 def blame_outages(case: Case) -> None:
     """A commit that passes before or after can still fail for a while, as when a server is down."""
     flakes, runs = len(case.open), len(case.open | case.passed)
-    for streak in list(streaks(sorted(case.open - case.passed), case.passes)):
+    for streak in streaks(sorted(case.open - case.passed), case.passes):
         if is_too_long_for_chance(len(streak), flakes - len(streak), runs - len(streak)):
             case.explain(streak, Cause.OUTAGE)
 
