@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 from orchestrator.parsers.failures.baseline import Baseline
 from orchestrator.parsers.failures.cause import NEAR_BEST, Cause, cause_in_chain, first_cause
 from orchestrator.parsers.failures.excerpt import MAX_LINES, around_exception, choose, ranges_of
+from orchestrator.parsers.failures.first_line import FirstLineSplit
 from orchestrator.parsers.failures.frames import Frame
 from orchestrator.parsers.failures.lines import MAX_RAW, Line, clean, from_bytes
 from orchestrator.parsers.failures.packages import suspects
@@ -118,9 +119,20 @@ def _analyse_stream(
         weight = weigh(from_bytes([(0, raw)])[0], book, baseline)[0]
         return weight if weight >= CLEAR / 2 else 0
 
-    scored = score(from_bytes(scan(stream, weigh_raw, book.search_block)), book, baseline)
+    split = FirstLineSplit(stream)
+    kept = scan(split, weigh_raw, book.search_block)
+    scored = score(from_bytes(kept if split.whole_log else split.rejoined(kept)), book, baseline)
     cause = first_cause(scored, book)
-    return _analysis(scored.lines, cause, choose(scored, cause)), cause.score if cause else 0
+    analysis = _analysis(scored.lines, cause, choose(scored, cause))
+    return _as_line_one(analysis) if split.whole_log else analysis, cause.score if cause else 0
+
+
+def _as_line_one(analysis: Analysis) -> Analysis:
+    """Lines are counted by LF everywhere, so there is one to show: the cause, or the last words."""
+    texts = {number: text for number, text in analysis.lines if text}
+    shown = texts.get(analysis.cause_line or max(texts, default=0), "")
+    cause_line = 1 if analysis.cause_line else None
+    return replace(analysis, ranges=[(1, 1)], lines=[(1, shown)], cause_line=cause_line)
 
 
 def _analysis(lines: Sequence[Line], cause: Cause | None, chosen: Sequence[int]) -> Analysis:

@@ -5,6 +5,7 @@ import zlib
 from dataclasses import dataclass
 from typing import BinaryIO
 
+from orchestrator.parsers.failures.first_line import FirstLineSplit
 from orchestrator.parsers.failures.lines import Line, from_bytes
 from orchestrator.parsers.failures.scan import scan
 
@@ -31,7 +32,7 @@ def baseline_of(stream: BinaryIO) -> Baseline:
             seen.add(_fingerprint(line))
         return 0
 
-    tail = from_bytes(scan(stream, note))
+    tail = from_bytes(scan(FirstLineSplit(stream), note))
     return Baseline(frozenset(seen.union(map(_fingerprint, tail))))
 
 

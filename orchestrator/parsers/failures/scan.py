@@ -4,7 +4,7 @@ import heapq
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import Protocol
 
 from orchestrator.parsers.failures.lines import MAX_RAW, clip
 from orchestrator.parsers.failures.sieves import Search, sieves
@@ -23,6 +23,10 @@ MAX_SAVED_LOOKS = 5_000
 _NUMBERS = b"0123456789abcdef"
 
 
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
 @dataclass(frozen=True, order=True)
 class _Stretch:
     first: int
@@ -34,7 +38,7 @@ class _Stretch:
 
 
 def scan(
-    stream: BinaryIO, weigh: Callable[[bytes], float], extra: Search | None = None
+    stream: Readable, weigh: Callable[[bytes], float], extra: Search | None = None
 ) -> list[tuple[int, bytes]]:
     """The lines worth a close look. `extra` finds more candidates than the built-in sieves."""
     tail: deque[_Stretch] = deque()
@@ -54,7 +58,7 @@ def scan(
     return sorted(kept.items())
 
 
-def _blocks(stream: BinaryIO) -> Iterator[_Stretch]:
+def _blocks(stream: Readable) -> Iterator[_Stretch]:
     first, rest = 1, b""
     while data := stream.read(BLOCK):
         end = data.rfind(b"\n") + 1

@@ -117,6 +117,29 @@ def test_a_baseline_remembers_errors_far_from_its_end():
     assert analysis.cause == "Error: new"
 
 
+@pytest.mark.parametrize("end", [b"", b"\n"])
+@pytest.mark.parametrize("after", [1, 100_000])
+def test_a_log_whose_only_line_end_is_cr_is_read_whole_and_counts_as_one_line(after, end):
+    data = b"starting\n" + FAULT + b"working on it\n" * after
+    analysis = analyse_log(io.BytesIO(data.replace(b"\n", b"\r") + end))
+    assert (analysis.ranges, analysis.lines) == ([(1, 1)], [(1, "KeyError: 7")])
+    assert analysis.cause_line == 1
+    assert analysis.signature == analyse_log(io.BytesIO(data)).signature
+
+
+def test_a_baseline_may_have_cr_for_its_line_end():
+    baseline = baseline_of(io.BytesIO(FAULT.replace(b"\n", b"\r") + b"done\r"))
+    analysis = analyse_log(io.BytesIO(FAULT + b"Error: new\n"), baseline=baseline)
+    assert analysis.cause == "Error: new"
+
+
+@pytest.mark.parametrize("frames", [1, 100_000])
+def test_a_redrawn_first_line_is_still_its_last_frame(frames):
+    bar = b"OSError: overdrawn\r" + b"loading\r" * frames + b"Error: last\r\n"
+    analysis = analyse_log(io.BytesIO(bar + b"Error: next\n"))
+    assert analysis.lines == [(1, "Error: last"), (2, "Error: next")]
+
+
 def test_a_line_of_100_mb_takes_no_memory_and_hides_nothing():
     analyse_log(io.BytesIO(FAULT))
     tracemalloc.start()
