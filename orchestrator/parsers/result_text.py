@@ -29,7 +29,17 @@ def clean_name(name: str) -> str:
 
 
 def clean_text(text: str, limit: int = MAX_MESSAGE) -> str:
-    return both_ends(_storable(_COLOUR.sub("", both_ends(text, 2 * limit))).strip(), limit)
+    return both_ends(_plain(text, limit).strip(), limit)
+
+
+def without_blank_ends(text: str) -> str:
+    """The first line keeps its indentation: a traceback may begin with source code."""
+    start = len(text) - len(text.lstrip())
+    return text[text.rfind("\n", 0, start) + 1 :].rstrip()
+
+
+def _plain(text: str, limit: int) -> str:
+    return _storable(_COLOUR.sub("", both_ends(text, 2 * limit)))
 
 
 def both_ends(text: str, limit: int) -> str:
@@ -48,7 +58,8 @@ class DetailBudget:
         self._left = FULL_DETAIL_BUDGET
 
     def clean(self, text: str) -> str:
-        detail = clean_text(text, MAX_DETAIL if self._left > 0 else SHORT_DETAIL)
+        limit = MAX_DETAIL if self._left > 0 else SHORT_DETAIL
+        detail = both_ends(without_blank_ends(_plain(text, limit)), limit)
         self._left -= len(detail)
         return detail
 

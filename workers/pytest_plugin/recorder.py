@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Sequence
+from typing import TYPE_CHECKING, Any, Sequence
 
 from pluggy import HookimplMarker
 
@@ -107,7 +107,7 @@ def _skip_reason(report: pytest.TestReport | pytest.CollectReport) -> str:
 def _failure(report: pytest.TestReport | pytest.CollectReport) -> tuple[str, str]:
     """The message, and the traceback followed by the end of what the test printed."""
     try:
-        text = report.longreprtext
+        text = _indented(report.longreprtext, report.longrepr)
         crash = getattr(report.longrepr, "reprcrash", None)
         # Under xdist the text starts with a line about the worker, which `longrepr` lacks.
         message = _telling_line(str(report.longrepr)) if crash is None else str(crash.message)
@@ -118,6 +118,16 @@ def _failure(report: pytest.TestReport | pytest.CollectReport) -> tuple[str, str
     except Exception as error:
         # Other plugins make their own kinds of report, and the failure must still be recorded.
         return f"The failure could not be described: {error!r}", ""
+
+
+def _indented(text: str, longrepr: Any) -> str:
+    """pytest strips the text, and with it the indentation of a first line of source code."""
+    try:
+        first: str = longrepr.chain[0][0].reprentries[0].lines[0]
+    except (AttributeError, LookupError, TypeError):
+        return text
+    code = first.lstrip()
+    return first + text[len(code) :] if code and text.startswith(code) else text
 
 
 def _telling_line(text: str) -> str:

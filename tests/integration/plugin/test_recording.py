@@ -193,3 +193,11 @@ def test_two_calls_from_one_python_process_are_both_recorded(project):
     )
 
     assert set(attempt.outcomes) == {"test_a.py::test_a", "test_b.py::test_b"}
+
+
+def test_a_traceback_keeps_the_indentation_of_its_first_line(project):
+    project.write("test_a.py", "def test_a():\n    assert 1 == 2\n")
+
+    detail = project.run("pytest").results["test_a.py::test_a"].detail
+
+    assert detail.startswith("    def test_a():\n>       assert 1 == 2\n")

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from orchestrator.parsers.failures import Frame, analyse_failure, own_frame
+from orchestrator.parsers.result_text import DetailBudget
 
 LIBRARY = """
 def load(name):
@@ -151,6 +152,13 @@ def test_gtest_failures_point_at_their_line():
     assert analysis.frames == [Frame("src/a_test.cc", 12, "")]
     other = text.replace("f()", "g()")
     assert analyse_failure(other, other).signature != analysis.signature
+
+
+def test_an_excerpt_keeps_the_indentation_of_its_first_line():
+    text = "    def test_a():\n>       assert 1 == 2\nE       assert 1 == 2\n\na.py:2: X"
+    analysis = analyse_failure("assert 1 == 2", DetailBudget().clean(text))
+    assert analysis.lines[0] == (1, "    def test_a():")
+    assert analysis.frames == [Frame("a.py", 2, "test_a")]
 
 
 def test_a_message_alone_is_its_own_cause():
