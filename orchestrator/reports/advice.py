@@ -1,5 +1,6 @@
 from orchestrator.domain.verdicts import Verdict
 from orchestrator.models import Finding
+from orchestrator.parsers.failures import advises_moving
 from orchestrator.reports.words import word
 
 
@@ -15,6 +16,6 @@ def advice(finding: Finding, language: str = "en") -> str:
         return for_error or for_verdict
     if finding.verdict == Verdict.FLAKY and finding.quarantined:
         return f"{word(language, 'do_quarantined')} {for_error}".strip()
-    if finding.verdict == Verdict.NODE and "another node" in diagnosis.suggestion.get("en", ""):
+    if finding.verdict == Verdict.NODE and advises_moving(diagnosis.suggestion.get("en", "")):
         return for_error
     return f"{for_verdict} {for_error}".strip()

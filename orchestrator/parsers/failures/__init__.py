@@ -8,7 +8,7 @@ from orchestrator.parsers.failures.analysis import (
 )
 from orchestrator.parsers.failures.baseline import Baseline, baseline_of
 from orchestrator.parsers.failures.frames import Frame, own_frame
-from orchestrator.parsers.failures.rule_files import RuleError, parse_rules
+from orchestrator.parsers.failures.rule_files import RuleError, advises_moving, parse_rules
 from orchestrator.parsers.failures.rules import CATEGORIES, Rule
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "Frame",
     "Rule",
     "RuleError",
+    "advises_moving",
     "analyse_failure",
     "analyse_log",
     "analyse_logs",

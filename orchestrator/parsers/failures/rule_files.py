@@ -35,7 +35,7 @@ BUILT_IN_ORDER = (
 _KEYS = [field.name for field in fields(Rule)]
 _REQUIRED = ("id", "category", "pattern", "must_match")
 _LISTS = ("packages", "must_match", "must_not_match")
-_FLAGS = ("poisons", "aftermath")
+_FLAGS = ("poisons", "aftermath", "advises_moving")
 
 
 class RuleError(ValueError):
@@ -54,6 +54,11 @@ def built_in_rules() -> tuple[Rule, ...]:
         entry for name in BUILT_IN_ORDER for entry in read_data(f"rules/{name}.yml")["rules"]
     ]
     return tuple(map(_rule, entries))
+
+
+def advises_moving(suggestion: str) -> bool:
+    """Whether a built-in rule with this English suggestion already sends the job elsewhere."""
+    return any(rule.advises_moving and rule.suggestion == suggestion for rule in built_in_rules())
 
 
 def parse_rules(data: bytes, source: str) -> list[Rule]:

@@ -44,6 +44,7 @@ class Rule:
     suggestion_zh: str = ""
     poisons: bool = False
     aftermath: bool = False
+    advises_moving: bool = False
     packages: tuple[str, ...] = ()
     must_match: tuple[str, ...] = ()
     must_not_match: tuple[str, ...] = ()

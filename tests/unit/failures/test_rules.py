@@ -4,7 +4,14 @@ from importlib.resources import files
 
 import pytest
 
-from orchestrator.parsers.failures import CATEGORIES, RuleError, analyse_log, parse_rules, rules
+from orchestrator.parsers.failures import (
+    CATEGORIES,
+    RuleError,
+    advises_moving,
+    analyse_log,
+    parse_rules,
+    rules,
+)
 from orchestrator.parsers.failures.patterns import PatternSet
 from orchestrator.parsers.failures.rule_files import BUILT_IN_ORDER, built_in_rules, read_data
 from orchestrator.parsers.failures.rules import RuleBook
@@ -41,6 +48,13 @@ def test_a_built_in_rule_wins_its_own_examples_in_both_languages(rule):
     for example in rule.must_match:
         assert RuleBook((), built_in_rules()).find(example.split("\n")[-1], example).rule == rule
         assert sieves()[0](example.encode(), 0) is not None, "a large log would hide it"
+
+
+@pytest.mark.parametrize("rule", built_in_rules(), ids=lambda rule: rule.id)
+def test_advice_to_move_is_flagged_and_found_again_by_its_stored_text(rule):
+    assert advises_moving(rule.suggestion) == rule.advises_moving
+    assert rule.advises_moving or "another node" not in rule.suggestion
+    assert not (rule.advises_moving and rules.PLACEHOLDER.search(rule.suggestion))
 
 
 @pytest.mark.parametrize("signal", read_data("signals.yml")["signals"], ids=lambda s: s["name"])

@@ -15,27 +15,27 @@ rules:
     must_not_match: ['-gencode arch=compute_90,code=sm_90']
   - id: link-failed
     category: build
-    pattern: 'undefined reference to|multiple definition of|\bld(\.\w+)?: (error|cannot find)|Undefined symbols for architecture|error LNK\d+|relocation truncated|未定义的引用|^nvlink (error|fatal)'
+    pattern: 'undefined reference to|multiple definition of|\bld(\.\w+)?: (error|cannot find)|Undefined symbols for architecture|error LNK\d+|relocation truncated|未定义的引用|^nvlink (error|fatal)|recompile with -fPIC|DSO missing from command line|^ptxas fatal *: Unresolved extern'
     suggestion: The linker lacks a symbol or library, or has it twice. Check the target's sources and link flags.
     suggestion_zh: 链接器缺少符号或库，或符号重复。请检查目标的源文件和链接选项。
-    must_match: ["main.o: undefined reference to `foo()'", '/usr/bin/ld: cannot find -lnccl', "nvlink error   : Undefined reference to 'foo' in 'a.o'"]
+    must_match: ["main.o: undefined reference to `foo()'", '/usr/bin/ld: cannot find -lnccl', "nvlink error   : Undefined reference to 'foo' in 'a.o'", 'ld: libx.so: error adding symbols: DSO missing from command line']
     must_not_match: ['Linking CXX shared library', 'nvlink warning : Skipping incompatible libdl.a']
   - id: compile-error
     category: build
-    pattern: '\.(c|cc|cpp|cxx|cu|cuh|h|hpp|inl|tcc|xpu|kps|m|mm|swift|java|kt|scala|cs|tsx?|hs|f90|pyx)[:(]\d+([:,]\d+)?\)?(:| -) ?((fatal |catastrophic )?error\b|错误)|^error\[E\d+\]|^(nvcc|ptxas) (fatal|error)|internal compiler error|\.java:\[\d+,\d+\] |#error |^(\S*(gcc|g\+\+|c\+\+|clang)|nvrtc): error: (unrecognized|unknown|unsupported|invalid)|\.CompilationError: '
+    pattern: '\.(c|cc|cpp|cxx|cu|cuh|h|hpp|inl|tcc|xpu|kps|m|mm|swift|java|kt|scala|cs|tsx?|hs|f90|pyx)[:(]\d+([:,]\d+)?\)?(:| -) ?((fatal |catastrophic )?error\b|错误)|^error\[E\d+\]|^(nvcc|ptxas) (fatal|error)|internal compiler error|\.java:\[\d+,\d+\] |#error |^(\S*(gcc|g\+\+|c\+\+|clang)|nvrtc): error: (unrecognized|unknown|unsupported|invalid)|\.CompilationError: |^ptxas \S+, line \d+; (error|fatal)|^cc1(plus)?: (fatal )?error|cannot execute .cc1|cannot find libdevice|PTXASError|PassManager::run failed|NVRTC_ERROR_COMPILATION|\b(Cpp|CUDA)?CompileError: '
     weight: 8.5
     suggestion: Fix the compiler's first error; the later ones often follow from it.
     suggestion_zh: 请先修正编译器报告的第一个错误，后续错误往往由它引起。
-    must_match: ['k.cu(77): error: identifier "x" is undefined', 'a.cc:3:1: 错误：expected ;', 'a.inl(12): catastrophic error: cannot open source file "x.h"', "g++: error: unrecognized command-line option '-std=c++20'", 'triton.compiler.errors.CompilationError: at 12:4:']
-    must_not_match: ['k.cu(77): warning #177-D: variable "last_error" was declared', 'g++: warning: unrecognized option']
+    must_match: ['k.cu(77): error: identifier "x" is undefined', 'a.cc:3:1: 错误：expected ;', 'a.inl(12): catastrophic error: cannot open source file "x.h"', "g++: error: unrecognized command-line option '-std=c++20'", 'triton.compiler.errors.CompilationError: at 12:4:', 'ptxas /tmp/a.ptx, line 120; error   : Unknown modifier', "gcc: fatal error: cannot execute 'cc1plus'", 'RuntimeError: PassManager::run failed', 'torch._inductor.exc.CppCompileError: C++ compile error']
+    must_not_match: ['k.cu(77): warning #177-D: variable "last_error" was declared', 'g++: warning: unrecognized option', 'ptxas info    : Used 40 registers']
   - id: configure-failed
     category: build
-    pattern: '^CMake Error|^configure: error|CUDA_HOME environment variable is not set|No CMAKE_\w+_COMPILER could be found'
+    pattern: '^CMake Error|^configure: error|CUDA_HOME environment variable is not set|No CMAKE_\w+_COMPILER could be found|^Could NOT find \w+ \(missing|meson\.build:\d+:\d+: ERROR|can.t find Rust compiler|scm was unable to detect version|Multiple top-level packages discovered'
     weight: 8
     suggestion: The build could not be configured. Install the tool or library that it names, or point the build at it.
     suggestion_zh: 构建配置失败。请安装消息中提到的工具或库，或指定其路径。
-    must_match: ['CMake Error at CMakeLists.txt:12 (find_package):']
-    must_not_match: ['CMake Warning at CMakeLists.txt:12']
+    must_match: ['CMake Error at CMakeLists.txt:12 (find_package):', 'Could NOT find CUDNN (missing: CUDNN_INCLUDE_DIR)', "error: can't find Rust compiler", 'LookupError: setuptools-scm was unable to detect version for /work.']
+    must_not_match: ['CMake Warning at CMakeLists.txt:12', '-- Could NOT find MKL (missing: MKL_DIR)']
   - id: missing-source
     category: build
     pattern: 'missing and no known rule to make it|No rule to make target'
@@ -46,7 +46,7 @@ rules:
     must_not_match: ['ninja: no work to do.']
   - id: build-failed
     category: build
-    pattern: '^\S*make(\[\d+\])?: \*\*\*|ninja: build stopped|Failed (building wheel|to build)|Could not build wheels|Error (compiling objects|building extension|when running CMake)|metadata-generation-failed|command .\S*(gcc|g\+\+|c\+\+|clang|nvcc|cmake). failed|(?i:compilation (failed|error|failure)|could not compile)|(编译|构建)失败'
+    pattern: '^\S*make(\[\d+\])?: \*\*\*|ninja: build stopped|Failed (building wheel|to build)|Could not build wheels|Error (compiling objects|building extension|when running CMake)|metadata-generation-failed|command .\S*(gcc|g\+\+|c\+\+|clang|nvcc|cmake). failed|(?i:compilation (failed|error|failure)|could not compile)|(编译|构建)失败|^collect2: error|Ninja build failed|warnings being treated as errors'
     weight: 4
-    must_match: ['ninja: build stopped: subcommand failed.']
+    must_match: ['ninja: build stopped: subcommand failed.', 'collect2: error: ld returned 1 exit status', 'RuntimeError: Ninja build failed.']
     must_not_match: ['Successfully built wheel']

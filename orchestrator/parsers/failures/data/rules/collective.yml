@@ -2,13 +2,13 @@
 rules:
   - id: collective-timeout
     category: collective
-    pattern: '(?i)Watchdog caught collective operation timeout|\b(NCCL|BKCL|XCCL|IXCCL|HCCL|gloo)\b.{0,120}\b(timed? ?out)\b|watchdog got stuck|Timed out waiting \d+ms for (send|recv)|failed to pass monitoredBarrier|(集合)?通信.{0,10}超时'
+    pattern: '(?i)Watchdog caught collective operation timeout|\b(NCCL|BKCL|XCCL|IXCCL|HCCL|gloo)\b.{0,120}\b(timed? ?out)\b|watchdog got stuck|Timed out waiting \d+ms for (send|recv)|failed to pass monitoredBarrier|(集合)?通信.{0,10}超时|Find timeout task|Heartbeat monitor timed out|due to a collective timeout|\b(BKCL|XCCL)_TIMEOUT_ERROR|\btimeout check failed: \d+ \(rank'
     unless: '(?i)timeout\w* ?(=|set to|is set)|NCCL INFO|store'
     weight: 8.5
     suggestion: One rank never joined a collective. Look for a rank that died or took another branch just before; `NCCL_DEBUG=INFO` and `TORCH_DISTRIBUTED_DEBUG=DETAIL` show more.
     suggestion_zh: 有 rank 未参与集合通信。请查找此前退出或走了不同分支的 rank；设置 `NCCL_DEBUG=INFO` 和 `TORCH_DISTRIBUTED_DEBUG=DETAIL` 可获得更多信息。
-    must_match: ['[Rank 3] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=931)', '[ERROR][BKCL][all_reduce.cpp:88] wait timeout']
-    must_not_match: ['init nccl with timeout=600']
+    must_match: ['[Rank 3] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=931)', '[ERROR][BKCL][all_reduce.cpp:88] wait timeout', 'E0611 03:11:02.1 12 comm_task_manager.cc:160] Find timeout task: op:AllReduce', '[Rank 0] Heartbeat monitor timed out! Process will be terminated']
+    must_not_match: ['init nccl with timeout=600', 'BKCL_TIMEOUT=1800']
   - id: lost-peer
     category: collective
     pattern: '(?i)ncclRemoteError|remote process exited|NCCL communicator was aborted|(gloo|TCPStore|c10d|tcp_utils|DistNetworkError).*(Connection (closed|reset)|Broken pipe|failed to recv)|Connection closed by (remote )?peer|TCP (receive|send) error'
@@ -28,28 +28,47 @@ rules:
     must_not_match: ['2 GPUs detected']
   - id: rendezvous
     category: collective
-    pattern: 'DistStoreError|Rendezvous(Timeout|Connection|Closed)Error|(?i:Timed out initializing process group|waiting for clients|client socket has timed out|TCPStore.{0,60}time(d )?out|store->get)|Error: Socket Timeout|connectFullMesh failed|env:// rendezvous: environment variable|gloo.*Unable to find (address|interface) for'
+    pattern: 'DistStoreError|Rendezvous(Timeout|Connection|Closed)Error|(?i:Timed out initializing process group|waiting for clients|client socket has timed out|TCPStore.{0,60}time(d )?out|store->get)|Error: Socket Timeout|connectFullMesh failed|env:// rendezvous: environment variable|gloo.*Unable to find (address|interface) for|client socket has failed to connect to any|gloo.*(\bconnect \S+ Connection refused|ifa != nullptr)|Network \S+:\d+ cannot be connected|(ORTE|PRTE) was unable to reliably start'
     weight: 8
     suggestion: The ranks did not all meet. Check that each one started, and that `MASTER_ADDR`, `MASTER_PORT` and the world size agree.
     suggestion_zh: 部分 rank 未能会合。请确认每个 rank 都已启动，且 `MASTER_ADDR`、`MASTER_PORT` 和 world size 一致。
-    must_match: ['torch.distributed.DistStoreError: Timed out after 601 seconds waiting for clients. 1/2 clients joined.', 'ValueError: Error initializing torch.distributed using env:// rendezvous: environment variable RANK expected, but not set', 'torch.distributed.elastic.rendezvous.api.RendezvousClosedError']
-    must_not_match: ['TCPStore listening on 29500', 'using env:// rendezvous']
+    must_match: ['torch.distributed.DistStoreError: Timed out after 601 seconds waiting for clients. 1/2 clients joined.', 'ValueError: Error initializing torch.distributed using env:// rendezvous: environment variable RANK expected, but not set', 'torch.distributed.elastic.rendezvous.api.RendezvousClosedError', 'DistNetworkError: The client socket has failed to connect to any network address of (n1, 29500).', 'RuntimeError: [gloo/transport/tcp/pair.cc:799] connect [10.0.0.2]:1234: Connection refused', 'RuntimeError: (Unavailable) Network 10.0.0.1:6170 cannot be connected.']
+    must_not_match: ['TCPStore listening on 29500', 'using env:// rendezvous', '[c10d] The client socket has failed to connect to [localhost]:29500 (errno: 99)']
   - id: fabric-failed
     category: collective
-    pattern: 'NCCL WARN NET/IB ?: Got completion (from peer|with error)'
+    pattern: 'NCCL WARN NET/IB ?: Got completion (from peer|with error)|Transport retry count exceeded'
     weight: 10
     aftermath: true
     suggestion: An RDMA transfer failed. Unless the peer that it names died first, check the link, the switch and `NCCL_IB_HCA` on both nodes; `NCCL_IB_DISABLE=1` rules RDMA out.
     suggestion_zh: RDMA 传输失败。若消息中的对端并未先退出，请检查两端的链路、交换机和 `NCCL_IB_HCA`；可用 `NCCL_IB_DISABLE=1` 排除 RDMA 的影响。
-    must_match: ['n:4:5 [1] net_ib.cc:1696 NCCL WARN NET/IB : Got completion from peer 10.0.3.8<45122> with status=12 opcode=129 len=0 vendor err 129']
+    must_match: ['n:4:5 [1] net_ib.cc:1696 NCCL WARN NET/IB : Got completion from peer 10.0.3.8<45122> with status=12 opcode=129 len=0 vendor err 129', 'ib_mlx5_log.c:179 UCX ERROR Transport retry count exceeded on mlx5_0:1/IB']
     must_not_match: ['NCCL INFO NET/IB : Using [0]mlx5_0:1/RoCE']
   - id: ranks-disagree
     category: collective
-    pattern: 'mismatch between collectives|Expected to have finished reduction in the prior|expects same model across all ranks|NCCL WARN Message truncated|op\.preamble\.length <= op\.nbytes'
+    pattern: 'mismatch between collectives|Expected to have finished reduction in the prior|expects same model across all ranks|NCCL WARN Message truncated|op\.preamble\.length <= op\.nbytes|Expected to mark a variable ready only once'
     suggestion: The ranks did not make the same calls with the same shapes. Look for a branch, a batch or an unused parameter that differs by rank; `TORCH_DISTRIBUTED_DEBUG=DETAIL` names it.
     suggestion_zh: 各 rank 的通信调用或张量形状不一致。请排查因 rank 而异的分支、批次或未使用的参数；设置 `TORCH_DISTRIBUTED_DEBUG=DETAIL` 可以定位。
-    must_match: ['RuntimeError: Detected mismatch between collectives on ranks.', 'RuntimeError: Expected to have finished reduction in the prior iteration', 'NCCL WARN Message truncated : received 1024 bytes instead of 512']
+    must_match: ['RuntimeError: Detected mismatch between collectives on ranks.', 'RuntimeError: Expected to have finished reduction in the prior iteration', 'NCCL WARN Message truncated : received 1024 bytes instead of 512', 'RuntimeError: Expected to mark a variable ready only once.']
     must_not_match: ['Message truncated to 200 characters']
+  - id: locked-memory
+    category: collective
+    pattern: '\bibv_(reg_mr|create_(qp|cq))\w*.{0,40}(Cannot allocate memory|failed$)'
+    weight: 10
+    suggestion: RDMA could not pin memory. Lift the container's limit on locked memory (`--ulimit memlock=-1`).
+    suggestion_zh: RDMA 无法锁定内存。请解除容器的锁定内存限制（`--ulimit memlock=-1`）。
+    must_match: ['NCCL WARN Call to ibv_reg_mr failed with error Cannot allocate memory', 'ibv_create_qp failed']
+    must_not_match: ['ibv_reg_mr took 3 ms']
+  - id: process-group-misused
+    category: collective
+    pattern: 'process group has not been initialized|initialize the default process group twice|The global group is not initialized|ProcessGroup\w+ does not support'
+    weight: 8
+    suggestion: The process group is missing, was set up twice, or lacks this operation. Start the program with its launcher, and set the group up once before the first collective.
+    suggestion_zh: 进程组未初始化、被重复初始化或不支持该操作。请用启动器运行程序，并在首次通信前只初始化一次。
+    must_match:
+      - 'ValueError: Default process group has not been initialized'
+      - 'ValueError: trying to initialize the default process group twice!'
+      - 'RuntimeError: ProcessGroupGloo does not support reduce_scatter'
+    must_not_match: ['process group has NOT been destroyed']
   - id: collective-error
     category: collective
     pattern: '(?i:\b(NCCL|BKCL|XCCL|IXCCL|HCCL|RCCL)[ _](runtime.)?(error|failure))|nccl(System|Internal|UnhandledCuda)Error|ncclInvalid(Usage|Argument)|DistBackendError: |\[ERROR\] ?\[(BKCL|XCCL)\]|(?i:\b(bkcl|xccl|ixccl)_?\w*.{0,60}\bfail)|(集合通信|通信库|通信初始化).{0,10}(失败|错误)|An error occurred in MPI_\w+|nvshmem\w* .{0,20}failed|DeepEP error'

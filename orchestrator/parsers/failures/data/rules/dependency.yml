@@ -2,12 +2,12 @@
 rules:
   - id: binary-mismatch
     category: dependency
-    pattern: 'undefined symbol|version .(GLIBC|GLIBCXX|CXXABI)_[\d.]+. not found|numpy\.dtype size changed|compiled using NumPy 1|_ARRAY_API not found|operator torchvision::\w+ does not exist|compiled with different CUDA|mismatches the version that was used to compile|Descriptors can ?not be created directly|SUBLIBRARY_VERSION_MISMATCH'
+    pattern: 'undefined symbol|version .(GLIBC|GLIBCXX|CXXABI)_[\d.]+. not found|numpy\.dtype size changed|compiled using NumPy 1|_ARRAY_API not found|operator torchvision::\w+ does not exist|compiled with different CUDA|mismatches the version that was used to compile|Descriptors can ?not be created directly|SUBLIBRARY_VERSION_MISMATCH|\.so[\d.]*: version .\S+. not found|module compiled against (API|ABI) version|RuntimeError: Numpy is not available|Protobuf Gencode/Runtime'
     unless: '\bld(\.\w+)?: '
     suggestion: A compiled package was built against another version of its framework or C library. Rebuild it against the installed one, or pin the two to versions that match.
     suggestion_zh: 某个编译型包是针对其他版本的框架或 C 库构建的。请按当前版本重新编译，或把两者固定为匹配的版本。
     packages: [torch, paddle, numpy]
-    must_match: ['ImportError: ext.so: undefined symbol: _ZN3c104cuda9SetDeviceEa', 'TypeError: Descriptors cannot be created directly.', 'RuntimeError: cuDNN error: CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH']
+    must_match: ['ImportError: ext.so: undefined symbol: _ZN3c104cuda9SetDeviceEa', 'TypeError: Descriptors cannot be created directly.', 'RuntimeError: cuDNN error: CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH', "OSError: libcusparse.so.12: version `libnvJitLink.so.12' not found", 'RuntimeError: Numpy is not available', 'VersionError: Detected mismatched Protobuf Gencode/Runtime major versions']
     must_not_match: ['ld.lld: error: undefined symbol: foo', 'Descriptors created: 3']
   - id: missing-library
     category: dependency
@@ -18,18 +18,18 @@ rules:
     must_not_match: ['libbkcl.so loaded']
   - id: library-not-loaded
     category: dependency
-    pattern: '(Could not load library |Unable to load any of \{)lib\w+\.so|\blib\w+\.so\S* not found in the system path'
+    pattern: '(Could not load library |Unable to load any of \{)lib\w+\.so|\blib\w+\.so\S* not found in the system path|(?i:(cannot|failed to|could not|unable to) (load|find) (the )?(\w+ )?(shared|dynamic) (library|object))|failed to open lib[\w-]+\.so|\.so[\d.]*: (file too short|invalid ELF header|wrong ELF class|cannot allocate memory in static TLS)'
     weight: 8
     suggestion: A vendor library cannot be loaded. Install the version that the framework was built for, and put its folder first in `LD_LIBRARY_PATH`.
     suggestion_zh: 无法加载厂商库。请安装与框架匹配的版本，并把所在目录放在 `LD_LIBRARY_PATH` 最前面。
-    must_match: ['Unable to load any of {libcudnn_graph.so.9.1.0, libcudnn_graph.so.9}', 'ValueError: libcublas.so.*[0-9] not found in the system path']
-    must_not_match: ['Loaded library libcudnn.so.9']
+    must_match: ['Unable to load any of {libcudnn_graph.so.9.1.0, libcudnn_graph.so.9}', 'ValueError: libcublas.so.*[0-9] not found in the system path', 'RuntimeError: (PreconditionNotMet) Cannot load cudnn shared library.', 'nvrtc: error: failed to open libnvrtc-builtins.so.12.1.', 'OSError: libnvrtc.so.12: file too short', 'OSError: libgomp.so.1: cannot allocate memory in static TLS block']
+    must_not_match: ['Loaded library libcudnn.so.9', 'Successfully opened dynamic library libcudart.so']
   - id: driver-mismatch
     category: dependency
-    pattern: '(?i)driver version is insufficient|driver on your system is too old|Driver/library version mismatch|unsupported display driver|cuDNN version incompatib|驱动版本.{0,10}(过低|不匹配)|forward compatibility was attempted|unsatisfied condition: cuda'
+    pattern: '(?i)driver version is insufficient|driver on your system is too old|Driver/library version mismatch|unsupported display driver|cuDNN version incompatib|驱动版本.{0,10}(过低|不匹配)|forward compatibility was attempted|unsatisfied condition: cuda|\b(XRE|XPU runtime|CoreX|driver) version \S+ (does not match|is too (old|low))'
     suggestion: The node's driver and the job's runtime do not fit together. Use an image or wheel built for this driver, or upgrade the driver and reboot.
     suggestion_zh: 节点驱动与任务的运行时不匹配。请使用适配该驱动的镜像或 wheel，或升级驱动并重启。
-    must_match: ['CUDA error: CUDA driver version is insufficient for CUDA runtime version', 'RuntimeError: CUDA error: forward compatibility was attempted on non supported HW', 'nvidia-container-cli: requirement error: unsatisfied condition: cuda>=12.8']
+    must_match: ['CUDA error: CUDA driver version is insufficient for CUDA runtime version', 'RuntimeError: CUDA error: forward compatibility was attempted on non supported HW', 'nvidia-container-cli: requirement error: unsatisfied condition: cuda>=12.8', 'RuntimeError: XRE version 4.31 does not match the required 5.0']
     must_not_match: ['Driver Version: 535.104', 'CUDA forward compatibility mode enabled']
   - id: missing-module
     category: dependency
@@ -54,6 +54,13 @@ rules:
     suggestion_zh: 已安装的 `{module}` 中没有 `{name}`。请固定到包含它的版本，或改用替代接口。
     must_match: ["AttributeError: module 'numpy' has no attribute 'float'"]
     must_not_match: ["AttributeError: 'Model' object has no attribute 'float'"]
+  - id: missing-custom-operator
+    category: dependency
+    pattern: '._OpNamespace. .\w+. object has no attribute .(?P<name>\w+)'
+    suggestion: The compiled extension has no operator `{name}`. Rebuild it from this commit, and look above for a warning that it failed to load.
+    suggestion_zh: 已编译的扩展中没有算子 `{name}`。请基于当前提交重新编译，并查看上文是否有加载失败的警告。
+    must_match: ["AttributeError: '_OpNamespace' '_C' object has no attribute 'rms_norm'"]
+    must_not_match: ["AttributeError: 'Namespace' object has no attribute 'lr'"]
   - id: index-unreachable
     category: network
     pattern: 'Could not find a version that satisfies the requirement \S+.* \(from versions: none\)'
@@ -71,20 +78,44 @@ rules:
     must_not_match: ['Found existing installation: numpy 1.26']
   - id: conflicting-requirements
     category: dependency
-    pattern: 'ResolutionImpossible|have conflicting dependencies|No solution found when resolving|version solving failed|VersionConflict|DistributionNotFound|not a supported wheel on this platform|requires a different Python|DO NOT MATCH THE HASHES|is required .{0,60}but found|Unable to locate package|unmet dependencies|\bERESOLVE\b|requirements could not be resolved|Could not (resolve dependencies|find artifact|find gem)|(依赖|版本)(冲突|不兼容)|UnsatisfiableError|PackagesNotFoundError'
+    pattern: 'ResolutionImpossible|have conflicting dependencies|No solution found when resolving|version solving failed|VersionConflict|DistributionNotFound|not a supported wheel on this platform|requires a different Python|DO NOT MATCH THE HASHES|is required .{0,60}but found|Unable to locate package|unmet dependencies|\bERESOLVE\b|requirements could not be resolved|Could not (resolve dependencies|find artifact|find gem)|(依赖|版本)(冲突|不兼容)|UnsatisfiableError|PackagesNotFoundError|doesn.t have a source distribution or wheel|No interpreter found for Python|has no installation candidate|^ERROR: (Invalid requirement|Cannot uninstall|Could not open requirements file|Wheel .* is invalid)|uninstall-(distutils-installed-package|no-record-file)'
     weight: 8.5
     suggestion: The requirements cannot all be met. Loosen or correct the ones that the message names.
     suggestion_zh: 依赖要求无法同时满足。请放宽或修正消息中提到的版本约束。
-    must_match: ['× No solution found when resolving dependencies:', 'ERROR: Cannot install a and b because these package versions have conflicting dependencies.', 'LibMambaUnsatisfiableError: Encountered problems while solving:']
-    must_not_match: ['Resolved 12 packages in 3ms', 'Solving environment: done']
+    must_match: ['× No solution found when resolving dependencies:', 'ERROR: Cannot install a and b because these package versions have conflicting dependencies.', 'LibMambaUnsatisfiableError: Encountered problems while solving:', 'error: No interpreter found for Python 3.12 in search path', "ERROR: Invalid requirement: 'torch=2.1'", "ERROR: Cannot uninstall 'blinker'. It is a distutils installed project"]
+    must_not_match: ['Resolved 12 packages in 3ms', 'Solving environment: done', 'Successfully uninstalled blinker-1.4']
+  - id: stale-lock-file
+    category: dependency
+    pattern: 'lockfile .{0,40}needs to be updated|changed significantly since \w+\.lock was last generated'
+    weight: 8
+    suggestion: The lock file no longer fits the requirements. Generate it again and commit it.
+    suggestion_zh: 锁文件与依赖声明不一致。请重新生成并提交。
+    must_match: ['error: The lockfile at `uv.lock` needs to be updated, but `--locked` was provided.']
+    must_not_match: ['Writing lock file']
   - id: wrong-version
     category: dependency
-    pattern: '(?i)Error: .*(incompatible version|version (is )?too (old|new|low)|[a-z][<>=]=\d[\w.]* is required|requires [\w-]+ ?[<>=]= ?\d+\.\d|please (upgrade|pip install))|Error: .*does not recognize this architecture'
+    pattern: '(?i)Error: .*(incompatible version|version (is )?too (old|new|low)|[a-z][<>=]=\d[\w.]* is required|requires [\w-]+ ?[<>=]= ?\d+\.\d|please (upgrade|pip install))|Error: .*does not recognize this architecture|Error: .*(requires [a-z][\w-]* v?\d+\.\d[\d.]* or (newer|later|higher|above)|\d\.\d+ or (newer|later|higher|above) is required|upgrade [\w-]+ to at least|was removed in (the )?\w+ \d+\.\d)'
     weight: 7
     suggestion: An installed package has a version that the code refuses. Install the one that the message asks for.
     suggestion_zh: 已安装的包版本不符合代码要求。请安装消息中要求的版本。
-    must_match: ['AssertionError: flash-attn>=2.1 is required', 'ValueError: The checkpoint has model type `x` but Transformers does not recognize this architecture.']
-    must_not_match: ['ValueError: n>=2 is expected', 'Resolved architecture: x']
+    must_match: ['AssertionError: flash-attn>=2.1 is required', 'ValueError: The checkpoint has model type `x` but Transformers does not recognize this architecture.', 'RuntimeError: This library requires CUDA 12.0 or newer', 'RuntimeError: cuDNN 9.3.0 or higher is required', 'AttributeError: `np.float_` was removed in the NumPy 2.0 release.']
+    must_not_match: ['ValueError: n>=2 is expected', 'Resolved architecture: x', 'FutureWarning: `x` was removed in NumPy 2.0']
+  - id: missing-extra
+    category: dependency
+    pattern: 'Error: .*(need to have \S+ (or \S+ )?installed|(is|are) not installed\b.{0,60}pip install|请先?安装|未安装)'
+    weight: 7
+    suggestion: An optional package is missing. Add the one that the message names to the job's requirements.
+    suggestion_zh: 缺少可选依赖包。请把消息中提到的包加入任务的依赖。
+    must_match: ['ValueError: You need to have sentencepiece installed', 'RuntimeError: 未安装自定义算子，请先安装']
+    must_not_match: ['WARNING: apex is not installed, run pip install apex']
+  - id: missing-test-plugin
+    category: dependency
+    pattern: '(pytest|py\.test|__main__\.py): error: unrecognized arguments:.* (--(cov|timeout|reruns|dist|forked|html|alluredir|asyncio-mode)|-n)\b'
+    weight: 8
+    suggestion: The option belongs to a pytest plug-in that is not installed. Add the plug-in to the job's requirements.
+    suggestion_zh: 该选项属于未安装的 pytest 插件。请把插件加入任务的依赖。
+    must_match: ['pytest: error: unrecognized arguments: --timeout=600']
+    must_not_match: ['pytest: error: unrecognized arguments: --model']
   - id: managed-environment
     category: dependency
     pattern: '^error: externally-managed-environment'
@@ -109,6 +140,17 @@ rules:
     suggestion_zh: '`PATH` 中找不到 `{command}{tool}`。请在镜像或任务的 `setup` 中安装它。'
     must_match: ['bash: line 1: cmake: command not found', '/bin/sh: 1: cmake: not found']
     must_not_match: ['command found: cmake', 'key: not found']
+  - id: missing-program
+    category: dependency
+    pattern: 'executable file not found in .PATH|^/usr/bin/env: \S+ No such file|No such file or directory: .(\S*/)?(ninja|cmake|nvcc|git|gcc|g\+\+|ffmpeg|mpirun|torchrun|ptxas).$'
+    weight: 6
+    suggestion: The program is not on the `PATH`. Install it in the image or in the job's `setup`.
+    suggestion_zh: '`PATH` 中找不到该程序。请在镜像或任务的 `setup` 中安装它。'
+    must_match:
+      - 'exec: "pytest": executable file not found in $PATH'
+      - "/usr/bin/env: 'python': No such file or directory"
+      - "FileNotFoundError: [Errno 2] No such file or directory: 'ninja'"
+    must_not_match: ["No such file or directory: 'build.ninja'"]
   - id: import-failed
     category: dependency
     pattern: '^ImportError: |manifest (for \S+ not found|unknown)|pull access denied'

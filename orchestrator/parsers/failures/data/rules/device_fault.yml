@@ -2,14 +2,15 @@
 rules:
   - id: card-broken
     category: device_fault
-    pattern: '(?i)uncorrectable (ECC|NVLink)|ECC.?uncorrectable|double.bit ECC|NVRM: Xid|\bXid[ :(]+\d|fallen off the bus|GPU is lost|Unable to determine the device handle|GPU requires reset|XPUERR_(HWEXCEPTION|ABNORMAL|\w*ECC)|掉卡|(硬件|加速卡|设备)故障'
-    unless: '(?i)(errors?|events?|xid|count|故障数?) ?[:=：] ?0\b'
+    pattern: '(?i)uncorrectable (ECC|NVLink)|ECC.?uncorrectable|double.bit ECC|NVRM: Xid|\bXid[ :(]+\d|fallen off the bus|GPU is lost|Unable to determine the device handle|GPU requires reset|XPUERR_(HWEXCEPTION|ABNORMAL|\w*ECC)|掉卡|(硬件|加速卡|设备)故障|peer GPU memory over nvlink or a hardware error|row.remap\w* (failure|failed)'
+    unless: '(?i)(errors?|events?|xid|count|故障数?) ?[:=：] ?0\b|occurred *: No'
     weight: 10
     poisons: true
+    advises_moving: true
     suggestion: The card reported a hardware fault. Re-run on another node, and have this one checked.
     suggestion_zh: 加速卡报告了硬件故障。请换一个节点重跑，并检修该节点。
-    must_match: ['RuntimeError: CUDA error: uncorrectable ECC error encountered', 'NVRM: Xid (PCI:0000:3b:00): 79, GPU has fallen off the bus.']
-    must_not_match: ['uncorrectable ECC errors: 0']
+    must_match: ['RuntimeError: CUDA error: uncorrectable ECC error encountered', 'NVRM: Xid (PCI:0000:3b:00): 79, GPU has fallen off the bus.', 'RuntimeError: CUDA error: Invalid access of peer GPU memory over nvlink or a hardware error']
+    must_not_match: ['uncorrectable ECC errors: 0', 'Row remapping failure occurred: No']
   - id: illegal-memory-access
     category: device_fault
     pattern: '(?i)illegal memory access|cudaErrorIllegalAddress|CUDA_ERROR_ILLEGAL_ADDRESS|CUDA error ?\(700\)|Memory access fault by GPU|非法(内存|显存|地址)?访问|Invalid __(global|shared|local)__ (read|write)|Warp (Illegal|Out.of.range) Address'
@@ -28,48 +29,58 @@ rules:
     must_not_match: ['Compile with `TORCH_USE_CUDA_DSA` to enable device-side assertions.', "a.out: a.cc:41: int main(): Assertion `n' failed."]
   - id: kernel-crashed
     category: device_fault
-    pattern: '(?i)unspecified launch failure|cudaErrorLaunchFailure|CUDA_ERROR_LAUNCH_FAILED|CUDA error.{0,12}(misaligned address|an illegal instruction|hardware stack error)|the launch timed out and was terminated|\[CUDA\]: (misaligned address|an illegal instruction)|CUDA error.{0,12}invalid program counter'
+    pattern: '(?i)unspecified launch failure|cudaErrorLaunchFailure|CUDA_ERROR_LAUNCH_FAILED|CUDA error.{0,12}(misaligned address|an illegal instruction|hardware stack error)|the launch timed out and was terminated|\[CUDA\]: (misaligned address|an illegal instruction)|CUDA error.{0,12}invalid program counter|an illegal instruction was encountered|CUDA_?ERROR_?(ILLEGAL_?INSTRUCTION|MISALIGNED_?ADDRESS)|CUDA error: operation not supported on global/shared|cuda runtime error \(71[4-9]\)'
     poisons: true
     suggestion: A kernel crashed on the card. Run the first failing test alone with `CUDA_LAUNCH_BLOCKING=1`. If it fails on one node only, have that card checked.
     suggestion_zh: 内核在卡上崩溃。请用 `CUDA_LAUNCH_BLOCKING=1` 单独运行第一个失败的测试；若只在一个节点失败，请检修该卡。
-    must_match: ['OSError: (External) CUDA error(719), unspecified launch failure.', 'RuntimeError: Triton Error [CUDA]: misaligned address']
-    must_not_match: ['launch succeeded', 'misaligned address in the table']
+    must_match: ['OSError: (External) CUDA error(719), unspecified launch failure.', 'RuntimeError: Triton Error [CUDA]: misaligned address', "Failed: Cuda error all_reduce.cuh:453 'an illegal instruction was encountered'", 'cudaErrorMisalignedAddress', 'RuntimeError: CUDA error: operation not supported on global/shared address space']
+    must_not_match: ['launch succeeded', 'misaligned address in the table', 'Illegal instruction (core dumped)']
   - id: xpu-kernel-exception
     category: device_fault
-    pattern: '(?i)Exception in kernel execution|XPUERR_KEXCEPTION|xpu.{0,40}kernel exception|xpu_(ll)?wait\b.{0,40}(fail|error)'
+    pattern: '(?i)Exception in kernel execution|XPUERR_KEXCEPTION|xpu.{0,40}kernel exception|xpu_(ll)?wait\b.{0,40}(fail|error)|\bKL_XID\W{0,2}\d|\bkl\d\b.{0,20}(cluster|sdnn).{0,8} exception|wait for noc idle time'
     weight: 10
     poisons: true
+    advises_moving: true
     suggestion: A kernel faulted on the XPU. Look at the card's state with `xpu-smi` and re-run on another node. If it fails there too, check the operator's inputs for an index out of range.
     suggestion_zh: XPU 上的内核发生异常。请用 `xpu-smi` 查看卡状态并换节点重跑；若仍失败，请检查算子输入是否越界。
-    must_match: ['[WARN][XPURT][xpu_llwait:675] ioctl() fail, (714) Exception in kernel execution']
-    must_not_match: ['xpu_wait took 3 ms']
+    must_match: ['[WARN][XPURT][xpu_llwait:675] ioctl() fail, (714) Exception in kernel execution', 'kl3: KL_XID 12, cluster exception']
+    must_not_match: ['xpu_wait took 3 ms', 'kl3: 12 clusters']
   - id: card-unavailable
     category: device_fault
-    pattern: '(?i)devices?(\(s\))? (is/are|is|are) busy or unavailable|no CUDA-capable device|No CUDA GPUs are available|CUDA (unknown error|driver initialization failed)|Failed to initialize NVML: Unknown|couldn.t communicate with the NVIDIA driver|Error 802: system not yet|(cannot|failed to) open.{0,20}/dev/(xpu|nvidia|iluvatar)|nvidia-container-cli: .*(nvml|device|driver) error|ixsmi.{0,40}(failed|no devices)'
+    pattern: '(?i)devices?(\(s\))? (is/are|is|are) busy or unavailable|no CUDA-capable device|No CUDA GPUs are available|CUDA (unknown error|driver initialization failed)|Failed to initialize NVML: Unknown|couldn.t communicate with the NVIDIA driver|Error 802: system not yet|(cannot|failed to) open.{0,20}/dev/(xpu|nvidia|iluvatar)|nvidia-container-cli: .*(nvml|device|driver) error|ixsmi.{0,40}(failed|no devices)|Unexpected error from cudaGetDeviceCount|^No devices were found$|No XPU (devices?|cards?) (are |is |were )?(available|found)|NVMLError_(Unknown|DriverNotLoaded)|\bxpu_set_device\b.{0,20}fail|adding custom device ./dev/'
+    unless: 'display driver|forward compatibility|driver version'
+    advises_moving: true
     suggestion: The process could not open the card. Check the node's driver and that the container is given the devices, or re-run on another node.
     suggestion_zh: 进程无法打开加速卡。请检查节点驱动以及容器是否挂载了设备，或换节点重跑。
-    must_match: ['RuntimeError: CUDA error: CUDA-capable device(s) is/are busy or unavailable']
-    must_not_match: ['4 CUDA GPUs are available']
+    must_match: ['RuntimeError: CUDA error: CUDA-capable device(s) is/are busy or unavailable', 'RuntimeError: Unexpected error from cudaGetDeviceCount().', 'No devices were found', 'RuntimeError: No XPU devices are available', 'docker: error gathering device information while adding custom device "/dev/xpu3": no such file']
+    must_not_match: ['4 CUDA GPUs are available', '8 XPU devices are available', 'Unexpected error from cudaGetDeviceCount(). Error 803: system has unsupported display driver']
   - id: device-library-failed
     category: device_fault
-    pattern: 'CU(BLAS|DNN|SOLVER|SPARSE|RAND)_STATUS_(EXECUTION_FAILED|INTERNAL_ERROR|NOT_INITIALIZED|MAPPING_ERROR|LAUNCH_FAILURE)|CUFFT_(EXEC_FAILED|INTERNAL_ERROR)|(XDNN|XPUAPI)_RUNTIME_ERROR|CUDA error: (unknown|initialization) error|previous error during capture'
+    pattern: '(CU|IX)(BLAS|DNN|SOLVER|SPARSE|RAND)_STATUS_(EXECUTION_FAILED|INTERNAL_ERROR|NOT_INITIALIZED|MAPPING_ERROR|LAUNCH_FAILURE)|CUFFT_(EXEC_FAILED|INTERNAL_ERROR)|(XDNN|XPUAPI)_RUNTIME_ERROR|CUDA error: (unknown|initialization) error|previous error during capture|cuBLAS Error: (an internal operation failed|the function failed to launch)|cublasLt ran into an error'
     weight: 8
     aftermath: true
     suggestion: A vendor library could not run on the card. This often follows an earlier fault or a full card, so look at the process's first failure.
     suggestion_zh: 厂商计算库在卡上执行失败。这通常由更早的故障或显存耗尽引起，请先查看该进程的第一个失败。
-    must_match: ['RuntimeError: CUDA error: CUBLAS_STATUS_EXECUTION_FAILED when calling `cublasSgemm`', 'OSError: (External) adamw XDNN Error, XDNN_RUNTIME_ERROR']
+    must_match: ['RuntimeError: CUDA error: CUBLAS_STATUS_EXECUTION_FAILED when calling `cublasSgemm`', 'OSError: (External) adamw XDNN Error, XDNN_RUNTIME_ERROR', 'RuntimeError: cuBLAS Error: the function failed to launch on the GPU', 'ixblas error: IXBLAS_STATUS_EXECUTION_FAILED']
     must_not_match: ['CUBLAS_STATUS_SUCCESS']
   - id: too-few-cards
     category: hardware_compat
-    pattern: '(?i)invalid device ordinal|(GPU|device) id must be less than (GPU|device) count|required [GX]PUs exceeds the total number'
+    pattern: '(?i)invalid device ordinal|(GPU|device) id must be less than (GPU|device) count|required [GX]PUs exceeds the total number|than the number of available [GX]PUs|Error: .*(need|require)s? at least \d+ ([GX]PUs|cards|devices)|Invalid (XPU|CUDA|Custom)Place\(\d|Error: Invalid device id'
     suggestion: The code asks for a card that the job does not have. Raise the job's `cards`, and number them from 0.
     suggestion_zh: 代码请求了本任务没有的卡。请增大任务的 `cards`，并从 0 开始编号。
-    must_match: ['RuntimeError: CUDA error: invalid device ordinal', 'ValueError: The number of required GPUs exceeds the total number of available GPUs']
-    must_not_match: ['device ordinal 0', 'required GPUs: 2']
+    must_match: ['RuntimeError: CUDA error: invalid device ordinal', 'ValueError: The number of required GPUs exceeds the total number of available GPUs', 'ValueError: World size (8) is larger than the number of available GPUs (4)', 'AssertionError: Need at least 2 GPUs', 'ValueError: Invalid XPUPlace(4), must inside [0, 4)']
+    must_not_match: ['device ordinal 0', 'required GPUs: 2', 'skipped: needs at least 2 GPUs']
+  - id: graph-capture
+    category: device_fault
+    pattern: 'operation not permitted when stream is capturing|cudaErrorStreamCapture(Unsupported|Implicit)|legacy stream depend on a capturing'
+    suggestion: A call that waits for the card, such as `.item()` or a copy to the CPU, ran while a CUDA graph was being captured. Move it out of the captured code.
+    suggestion_zh: 捕获 CUDA Graph 期间执行了需要同步的调用（如 `.item()` 或拷贝到 CPU）。请把它移出被捕获的代码。
+    must_match: ['RuntimeError: CUDA error: operation not permitted when stream is capturing']
+    must_not_match: ['Capturing CUDA graphs: 100%']
   - id: device-error
     category: device_fault
-    pattern: '\b(CUDA|HIP|cuDNN|CUDNN|CUBLAS|XPU|XDNN|XRE|IX|CoreX) (runtime |Runtime |driver )?[Ee]rror ?[:(,<]|\[XPURT\].*fail|\bXPUERR_[A-Z]+'
+    pattern: '\b(CUDA|HIP|cuDNN|CUDNN|CUBLAS|CUSOLVER|CUSPARSE|CUFFT|CURAND|IXRT|XPU|XDNN|XRE|IX|CoreX) (runtime |Runtime |driver )?[Ee]rror ?[:(,<]|\[XPURT\].*fail|\bXPUERR_[A-Z]+|Triton Error \[CUDA\]|\bcudaErrorUnknown|\bCUDA_ERROR_UNKNOWN|\bxpu_(memcpy|launch)\w*.{0,20} fail'
     unless: '(?i)out of memory|driver version|forward compatibility|VERSION_MISMATCH|INVALID_PARAM|BAD_PARAM|invalid (argument|value|configuration)|NCCL'
     weight: 8
-    must_match: ['OSError: (External) XPU Error(4), runtime failure', 'RuntimeError: CUDA driver error: unknown error']
-    must_not_match: ['CUDA error: invalid argument', 'CUDA error: forward compatibility was attempted on non supported HW']
+    must_match: ['OSError: (External) XPU Error(4), runtime failure', 'RuntimeError: CUDA driver error: unknown error', 'OSError: (External) CUSOLVER error(7).', 'RuntimeError: Triton Error [CUDA]: unknown error', 'RuntimeError: xpu_memcpy failed with error 700']
+    must_not_match: ['CUDA error: invalid argument', 'CUDA error: forward compatibility was attempted on non supported HW', 'RuntimeError: Triton Error [CUDA]: invalid argument']

@@ -9,12 +9,12 @@ rules:
     must_not_match: ['listening on 127.0.0.1']
   - id: name-lookup
     category: network
-    pattern: '(?i)Temporary failure (in name resolution|resolving)|Name or service not known|Could ?n.t resolve (host|proxy)|NameResolutionError|no such host|\bEAI_AGAIN\b|(?-i:ENOTFOUND)|UnknownHostException|Network is unreachable|No route to host|(域名|主机名?)解析.{0,4}失败|无法解析(主机|域名)|网络不可达'
+    pattern: '(?i)Temporary failure (in name resolution|resolving)|Name or service not known|Could ?n.t resolve (host|proxy)|NameResolutionError|no such host|\bEAI_AGAIN\b|(?-i:ENOTFOUND)|UnknownHostException|Network is unreachable|No route to host|(域名|主机名?)解析.{0,4}失败|无法解析(主机|域名)|网络不可达|unable to resolve host address|OfflineModeIsEnabled'
     weight: 8
     suggestion: The node cannot reach that host. Use a mirror inside the lab or set the proxy, or put the files in the image.
     suggestion_zh: 节点无法访问该主机。请使用实验室内的镜像源或设置代理，或把文件预置到镜像中。
-    must_match: ['socket.gaierror: [Errno -3] Temporary failure in name resolution']
-    must_not_match: ['Resolving host... done', 'FileNotFoundError: a.txt']
+    must_match: ['socket.gaierror: [Errno -3] Temporary failure in name resolution', "wget: unable to resolve host address 'example.org'"]
+    must_not_match: ['Resolving host... done', 'FileNotFoundError: a.txt', 'sudo: unable to resolve host n1']
   - id: certificate
     category: network
     pattern: '(?i)CERTIFICATE_VERIFY_FAILED|SSL certificate problem|\bSSL\w*Error\b|x509: certificate|TLS handshake|gnutls_handshake|Received fatal alert|Unable to establish SSL connection|无法建立 SSL 连接'
@@ -23,6 +23,15 @@ rules:
     suggestion_zh: TLS 连接失败。请检查节点时钟、代理和镜像中的 CA 证书。
     must_match: ['ssl.SSLCertVerificationError: [SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed', 'Unable to establish SSL connection.']
     must_not_match: ['SSL connection using TLSv1.3', 'SSL connection established']
+  - id: download-refused
+    category: network
+    pattern: 'GatedRepoError|\b40[13] Client Error|could not read Username for .http'
+    unless: 'localhost|127\.0\.0\.1|0\.0\.0\.0'
+    weight: 7
+    suggestion: The server refused the download. Give the job a token that may read it, or put the files in the lab's cache.
+    suggestion_zh: 服务器拒绝了下载请求。请为任务提供有读取权限的令牌，或把文件放入实验室缓存。
+    must_match: ['GatedRepoError: 401 Client Error.', "fatal: could not read Username for 'https://example.org': No such device"]
+    must_not_match: ['HTTPError: 400 Client Error: Bad Request', '403 Client Error: Forbidden for url: http://127.0.0.1:8000/v1']
   - id: transfer-failed
     category: network
     pattern: '(?i)\b(5\d\d Server|429 Client) Error|HTTP (Error|status( code)?:?) (5\d\d|429)|(returned error:|ERROR) (5\d\d|429)\b|Bad Gateway|Gateway Time-?out|Service Unavailable|Too Many Requests|toomanyrequests|(?-i:(Read|Connect)Timeout)|Read timed out|Connect(ion)? time(d )?out|Max retries exceeded|ProxyError|IncompleteRead|ChunkedEncodingError|RemoteDisconnected|\bURLError|\bConnect(ion)?Error\b|(?-i:ETIMEDOUT|ECONNRESET)|read operation timed out|Client\.Timeout exceeded|HTTP Error 40[37]|Download\w* from \S+ failed|i/o timeout|RPC failed|early EOF|fatal: unable to access|^curl: \((6|7|18|28|35|52|56|92)\)|couldn.t connect to|Failed to (download|fetch)|Could not transfer artifact|(下载|网络|连接)\S{0,8}(失败|超时|异常|中断)|remote end hung up unexpectedly|from proxy after CONNECT|Proxy tunneling failed|CondaHTTPError|LocalEntryNotFoundError|request canceled while waiting for connection|error sending request for url'
@@ -32,9 +41,20 @@ rules:
     suggestion_zh: 网络传输失败。重跑可能通过；若反复出现，请在实验室内缓存文件或使用镜像源。
     must_match: ['requests.exceptions.HTTPError: 504 Server Error: Gateway Time-out for url: x', '模型下载失败', 'fatal: the remote end hung up unexpectedly', 'CondaHTTPError: HTTP 000 CONNECTION FAILED for url', 'error sending request for url (https://pypi.org/simple/x/)']
     must_not_match: ['HTTP/1.1 200 OK', 'curl: (7) Failed to connect to localhost port 8188', 'sending request for url']
+  - id: download-cut-short
+    category: network
+    pattern: 'Consistency check failed: file should be of size|ContentTooShortError|^error: (incomplete-download|downloading .* failed)|without sending complete message body|Reqwest\w* ?Error'
+    weight: 7
+    suggestion: A transfer ended early. Delete any partial file from the cache and re-run; if it keeps happening, use a mirror.
+    suggestion_zh: 传输提前中断。请删除缓存中不完整的文件后重跑；若反复出现，请使用镜像源。
+    must_match:
+      - 'OSError: Consistency check failed: file should be of size 100 but has size 20'
+      - "error: downloading 'https://example.org/a.tar.gz' failed"
+      - 'httpx.RemoteProtocolError: peer closed connection without sending complete message body'
+    must_not_match: ['downloading a.tar.gz']
   - id: connection-lost
     category: network
-    pattern: '(?i)Connection (refused|reset by peer|aborted)|连接被(拒绝|重置)|拒绝连接'
+    pattern: '(?i)Connection (refused|reset by peer|aborted)|连接被(拒绝|重置)|拒绝连接|Connection was reset|Connection closed by remote host|(API|Endpoint)ConnectionError|ClientConnectorError|ServerDisconnectedError|failed to connect to all addresses|^fatal: unable to connect to'
     weight: 6
-    must_match: ['ConnectionRefusedError: [Errno 111] Connection refused']
+    must_match: ['ConnectionRefusedError: [Errno 111] Connection refused', 'openai.APIConnectionError: Connection error.', 'ServerDisconnectedError: Server disconnected', 'fatal: unable to connect to example.org:']
     must_not_match: ['Connection established']

@@ -2,7 +2,7 @@
 rules:
   - id: segmentation-fault-with-stack
     category: crash
-    pattern: &crashed '(?i:Segmentation fault|segfault at|Bus error|Illegal instruction|Floating point exception|double free or corruption|stack smashing detected)|\bSIG(SEGV|BUS|ILL|FPE)\b|\*\*\*Exception: |(free|malloc|munmap_chunk)\(\): (invalid|corrupted)|corrupted (size|double-linked)|ERROR: AddressSanitizer|`(Erroneous arithmetic operation|Access to an undefined portion of a memory object)`|段错误|(free|malloc|realloc|malloc_consolidate)\(\): (double free|unsorted|unaligned|smallbin|mismatching|memory corruption)|\*\*\* buffer overflow detected|fatal exception: access violation'
+    pattern: &crashed '(?i:Segmentation fault|segfault at|Bus error|Illegal instruction|Floating point exception|double free or corruption|stack smashing detected)|\bSIG(SEGV|BUS|ILL|FPE)\b|\*\*\*Exception: |(free|malloc|munmap_chunk)\(\): (invalid|corrupted)|corrupted (size|double-linked)|ERROR: AddressSanitizer|`(Erroneous arithmetic operation|Access to an undefined portion of a memory object)`|段错误|(free|malloc|realloc|malloc_consolidate)\(\): (double free|unsorted|unaligned|smallbin|mismatching|memory corruption)|\*\*\* buffer overflow detected|fatal exception: access violation|realloc\(\): invalid|(ERROR|WARNING): (Thread|Memory|Leak)Sanitizer|\d+ 非法指令|总线错误'
     context: &stack '(?m)most recent call first|^Extension modules: |C\+\+ Traceback|^\d+ +(paddle|phi)::|^(frame )?#\d+:? +\S|==== backtrace|\[TimeInfo: '
     suggestion: Native code crashed. Start from the innermost frame of the stack in the log, and rebuild any custom operators against the installed framework.
     suggestion_zh: 原生代码崩溃。请从日志中调用栈的最内层查起，并按当前框架版本重新编译自定义算子。
@@ -13,11 +13,11 @@ rules:
     pattern: *crashed
     suggestion: Native code crashed. Run it with `PYTHONFAULTHANDLER=1` or under gdb for the stack, and rebuild any custom operators against the installed framework.
     suggestion_zh: 原生代码崩溃。请用 `PYTHONFAULTHANDLER=1` 或 gdb 获取调用栈，并按当前框架版本重新编译自定义算子。
-    must_match: ['FatalError: `Segmentation fault` is detected by the operating system.', 'Fatal Python error: Bus error', 'malloc(): unsorted double linked list corrupted', 'free(): double free detected in tcache 2', '*** buffer overflow detected ***: terminated']
+    must_match: ['FatalError: `Segmentation fault` is detected by the operating system.', 'Fatal Python error: Bus error', 'malloc(): unsorted double linked list corrupted', 'free(): double free detected in tcache 2', '*** buffer overflow detected ***: terminated', 'realloc(): invalid next size']
     must_not_match: ['running segmentation model', 'malloc(): 4096 bytes']
   - id: aborted-with-stack
     category: crash
-    pattern: &aborted 'Fatal Python error|core dumped|\bSIGABRT\b|Process abort signal|^terminate called|^Aborted$|worker .?gw\d+.? crashed|[Ww]orker.{0,30}(exited|died) unexpectedly|(?i:exit(ed)? ?(with )?(code|status)):? (134|139|-6|-11)\b|status failed .* code -(6|11)\b|^panic: |核心已转储|^pure virtual method called|^LLVM ERROR: |process pool was terminated abruptly'
+    pattern: &aborted 'Fatal Python error|core dumped|\bSIGABRT\b|Process abort signal|^terminate called|^Aborted$|worker .?gw\d+.? crashed|[Ww]orker.{0,30}(exited|died) unexpectedly|(?i:exit(ed)? ?(with )?(code|status)):? (134|139|-6|-11)\b|status failed .* code -(6|11)\b|^panic: |核心已转储|^pure virtual method called|^LLVM ERROR: |process pool was terminated abruptly|killed by signal: Aborted|actor died unexpectedly|node down: Not properly terminated|Trace/breakpoint trap'
     context: *stack
     weight: 6.5
     suggestion: The process died without a Python exception. The lines just before usually say why, and the stack in the log says where.
@@ -30,20 +30,20 @@ rules:
     weight: 6.5
     suggestion: The process died without a Python exception. The lines just before usually say why; `PYTHONFAULTHANDLER=1` adds the stack.
     suggestion_zh: 进程未抛出 Python 异常就终止了。原因通常在紧邻的前几行；设置 `PYTHONFAULTHANDLER=1` 可输出调用栈。
-    must_match: ['Fatal Python error: Aborted', "worker 'gw0' crashed while running 'a.py::b'", 'LLVM ERROR: Failed to compute parent layout', 'BrokenProcessPool: A process in the process pool was terminated abruptly']
+    must_match: ['Fatal Python error: Aborted', "worker 'gw0' crashed while running 'a.py::b'", 'LLVM ERROR: Failed to compute parent layout', 'BrokenProcessPool: A process in the process pool was terminated abruptly', 'RuntimeError: DataLoader worker (pid 12) is killed by signal: Aborted.', 'ActorDiedError: The actor died unexpectedly']
     must_not_match: ['Aborted 0 transactions', 'LLVM version 17']
   - id: time-limit
     category: timeout
-    pattern: '\*\*\*Timeout|Failed: Timeout|^\++ Timeout \++$|^Timeout \(\d+:\d\d:\d\d\)!|TimeoutExpired|(?i:exceeded the maximum (execution )?time|has timed out after|No output has been received|time limit (exceeded|reached)|DUE TO TIME LIMIT|test timed out|execution took longer than|^timeout: sending signal)|(执行|运行|任务|测试|用例)超时|Cancelling nested steps due to timeout|^Build timed out|(执行|运行|耗时)超过 ?\d+ ?(秒|分钟|小时).{0,8}(终止|中止|退出|杀)'
+    pattern: '\*\*\*Timeout|Failed: Timeout|^\++ Timeout \++$|^Timeout \(\d+:\d\d:\d\d\)!|TimeoutExpired|(?i:exceeded the maximum (execution )?time|has timed out after|No output has been received|time limit (exceeded|reached)|DUE TO TIME LIMIT|test timed out|execution took longer than|^timeout: sending signal)|(执行|运行|任务|测试|用例)超时|Cancelling nested steps due to timeout|^Build timed out|(执行|运行|耗时)超过 ?\d+ ?(秒|分钟|小时).{0,8}(终止|中止|退出|杀)|active longer than specified deadline|^Too long with no output'
     suggestion: It ran past its time limit. If the output stops early, look for a hang at that point; if it was still working, raise the limit or split it into `shards`.
     suggestion_zh: 运行超过了时限。若输出很早就停止，请排查该处是否卡死；若仍在正常运行，请放宽时限或用 `shards` 拆分。
-    must_match: ['7/22 Test # 7: test_pipeline ....***Timeout 120.04 sec', 'Failed: Timeout >300.0s', 'Build timed out (after 60 minutes).', '用例执行超过 1800 秒，已被强制终止']
+    must_match: ['7/22 Test # 7: test_pipeline ....***Timeout 120.04 sec', 'Failed: Timeout >300.0s', 'Build timed out (after 60 minutes).', '用例执行超过 1800 秒，已被强制终止', 'Job was active longer than specified deadline']
     must_not_match: ['timeout: 900.0s', '用例执行超过 60 秒，记为慢用例']
   - id: wait-timed-out
     category: timeout
-    pattern: 'Timeout(Error|Exception)(:|$)|(?i:timed out (after|waiting)|deadline.exceeded|timeout of \d+ ?m?s exceeded|(did not|failed to) (start|finish|become ready).{0,30} (within|in time|in \d)|exit(ed)? (with )?(code|status):? 124\b)|\(Timeout\)$|(等待|启动)\S{0,12}超时|(?i:\bnot (ready|healthy) (after|within) \d|^(error: )?timeout (while )?waiting for)'
+    pattern: 'Timeout(Error|Exception)(:|$)|(?i:timed out (after|waiting)|deadline.exceeded|timeout of \d+ ?m?s exceeded|(did not|failed to) (start|finish|become ready).{0,30} (within|in time|in \d)|exit(ed)? (with )?(code|status):? 124\b)|\(Timeout\)$|(等待|启动)\S{0,12}超时|(?i:\bnot (ready|healthy) (after|within) \d|^(error: )?timeout (while )?waiting for)|\w(\.Timeout|TimedOut): |(?i:\btimeout after \d+ ?(s|sec|seconds|min|minutes)\b|\bwatchdog timeout \(|^error: \S+ timed out$)'
     weight: 6.5
     suggestion: Something did not answer in time. Check whether it died or hung before raising the limit.
     suggestion_zh: 等待超时。请先确认对方是否已退出或卡死，再考虑放宽时限。
-    must_match: ['TimeoutError: timed out after 30 s', 'ERROR: server is not ready after 600s', 'Timeout waiting for server to start']
-    must_not_match: ['elastic_timeout: 30', 'server is ready after 60s']
+    must_match: ['TimeoutError: timed out after 30 s', 'ERROR: server is not ready after 600s', 'Timeout waiting for server to start', "filelock._error.Timeout: The file lock 'a.lock' could not be acquired.", 'start_server timeout after 300s']
+    must_not_match: ['elastic_timeout: 30', 'server is ready after 60s', 'watchdog_timeout=300']

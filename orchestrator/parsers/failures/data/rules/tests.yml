@@ -2,22 +2,33 @@
 rules:
   - id: not-a-number
     category: numerical
-    pattern: '(?i)\b(loss|grad\w*( norm)?|output|logits|tensor)\b.{0,30}\b(is|are|became|becomes|contains?|has) (either )?.?(nan|inf)\b|\b(found|detected|there are|returned|got|result) (nan|inf)\b|\b(nan|inf)\b.{0,12}(detected|found|encountered)|non-finite|FloatingPointError|already at minimum|(出现|存在|为) ?(nan|inf)\b|nan location mismatch'
+    pattern: '(?i)\b(loss|grad\w*( norm)?|output|logits|tensor)\b.{0,30}\b(is|are|became|becomes|contains?|has) (either )?.?(nan|inf)\b|\b(found|detected|there are|returned|got|result) (nan|inf)\b|\b(nan|inf)\b.{0,12}(detected|found|encountered)|non-finite|FloatingPointError|already at minimum|(出现|存在|为) ?(nan|inf)\b|nan location mismatch|Error: (nans?|infs?) (values? )?in\b|Input \w* ?contains (nan|inf)|cannot convert float (nan|infinity)|\bloss (has )?(diverged|exploded)'
     unless: '(?i)\bno nan|skipping|found_inf'
     weight: 7
     suggestion: A NaN or infinity appeared. Find the first operator that makes one (`FLAGS_check_nan_inf=1` in Paddle, `torch.autograd.set_detect_anomaly(True)` in PyTorch), and try higher precision.
     suggestion_zh: 出现了 NaN 或 Inf。请定位最先产生它的算子（Paddle 用 `FLAGS_check_nan_inf=1`，PyTorch 用 `torch.autograd.set_detect_anomaly(True)`），并尝试更高精度。
-    must_match: ['ValueError: Loss is NaN at step 12', 'RuntimeError: (PreconditionNotMet) There are NAN or INF (num_nan=1)', 'x and y nan location mismatch:']
-    must_not_match: ['number of nan iterations:   0', 'nan location: none']
+    must_match: ['ValueError: Loss is NaN at step 12', 'RuntimeError: (PreconditionNotMet) There are NAN or INF (num_nan=1)', 'x and y nan location mismatch:', 'AssertionError: NaN in output', 'ValueError: Input contains NaN.', 'RuntimeError: loss diverged at step 100']
+    must_not_match: ['number of nan iterations:   0', 'nan location: none', 'KeyError: info in header']
   - id: out-of-tolerance
     category: numerical
-    pattern: '(?i)Not equal to tolerance|\bnot (all ?)?close\b|not almost equal|Mismatched elements|(Max|Greatest) (absolute|relative) diff|(assert|Error).*\b(allclose|isclose|approx\(|[ar]tol\b|tolerance|max.?diff|cosine sim)|^assert .* ± |!= .* within \S+ (places|delta)|The difference between .* exceeds|AssertionError.*\b(loss|accuracy|perplexity)\b.{0,60}(differ|mismatch|expected|baseline|threshold)|\b(loss|accuracy|perplexity)\b.{0,40}(differs from|does not match|deviates from)|\bdiff\w*[ =:]+[\d.e-]+ (>|exceeds) ?(the )?(threshold|tol)|精度.{0,12}(不一致|未对齐|超出|失败|不达标|下降)|误差.{0,12}(超|过大)|Jacobian mismatch|gradient diff \S+ over limit'
-    unless: '(?i)not close (the|file|socket)|(could|can|did) ?not close|^(Type|Name|Attribute)Error'
+    pattern: '(?i)Not equal to tolerance|\bnot (all ?)?close\b|not almost equal|Mismatched elements|(Max|Greatest) (absolute|relative) diff|(assert|Error).*\b(allclose|isclose|approx\(|[ar]tol\b|tolerance|max.?diff|cosine sim)|^assert .* ± |!= .* within \S+ (places|delta)|The difference between .* exceeds|AssertionError.*\b(loss|accuracy|perplexity)\b.{0,60}(differ|mismatch|expected|baseline|threshold)|\b(loss|accuracy|perplexity)\b.{0,40}(differs from|does not match|deviates from)|\bdiff\w*[ =:]+[\d.e-]+ (>|exceeds) ?(the )?(threshold|tol)|精度.{0,12}(不一致|未对齐|超出|失败|不达标|下降)|误差.{0,12}(超|过大)|Jacobian mismatch|gradient diff \S+ over limit|Tensor-likes are not equal|AssertionError.*\b((relative|rel|abs|absolute|mean|max|l2)[ _](err|error|diff)|cos(ine)?[ _]sim\w*|mse|rmse)\b.{0,30}\d|AssertionError.*\b(logits|logprobs|gradients?) (mismatch|differ|do not match)|(loss|精度) ?(对齐|对比|比对)(失败|不通过|未通过)|^(AssertionError: )?assert \d+\.\d+(e-\d+)? <=? (0\.00\d+|\de-\d+)$'
+    unless: '(?i)not close (the|file|socket)|(could|can|did) ?not close|^(Type|Name|Attribute)Error|^(Key|FileNotFound)Error|(tol|tolerance) (must|should) be'
     weight: 7
     suggestion: The results differ by more than the tolerance. If only one kind of card fails, and narrowly, give it its own tolerance; a large difference points at a kernel or a data type.
     suggestion_zh: 结果差异超出容差。若只有一种卡失败且差距很小，可为它单独设置容差；差距很大则多为内核或数据类型问题。
-    must_match: ['AssertionError: Tensor-likes are not close!', 'Not equal to tolerance rtol=1e-05, atol=0', 'GradcheckError: Jacobian mismatch for output 0 with respect to input 0,', 'AssertionError: variable X max gradient diff 0.02 over limit 0.005']
-    must_not_match: ['could not close the socket', 'max gradient diff 0.001']
+    must_match: ['AssertionError: Tensor-likes are not close!', 'Not equal to tolerance rtol=1e-05, atol=0', 'GradcheckError: Jacobian mismatch for output 0 with respect to input 0,', 'AssertionError: variable X max gradient diff 0.02 over limit 0.005', 'AssertionError: relative error 0.03 exceeds 0.01', 'AssertionError: cos_sim 0.91 < 0.99', 'assert 0.0312 < 0.001', 'loss 对齐失败']
+    must_not_match: ['could not close the socket', 'max gradient diff 0.001', 'assert 12.5 < 10.0', "FileNotFoundError: [Errno 2] No such file or directory: 'allclose.npy'", 'ValueError: tolerance must be positive']
+  - id: quality-dropped
+    category: numerical
+    pattern: '(?i)Error: .*\b(accuracy|acc|perplexity|ppl|loss|bleu|rouge\w*|f1|wer|psnr|ssim)\b.{0,40}(too (low|high)|\d\.\d+.{0,20}([<>]|\b(below|above|(lower|higher|less|greater) than|exceeds|got)\b))|准确率.{0,20}(低于|下降|不达标)'
+    weight: 7
+    suggestion: A measure of the model's quality is outside its bound. A narrow miss may be noise, so fix the seed and compare with the base; a wide one points at the weights, a kernel or a data type.
+    suggestion_zh: 模型质量指标超出了界限。差距很小可能只是波动，请固定随机种子并与基线对比；差距很大则多为权重、内核或数据类型问题。
+    must_match:
+      - 'AssertionError: Accuracy too low: 0.412 < 0.580'
+      - 'AssertionError: perplexity 9.41 is above 7.2'
+      - 'AssertionError: Expected accuracy 0.58, got 0.41'
+    must_not_match: ["KeyError: 'accuracy'", 'AssertionError: throughput too low: 41.2 < 58.0']
   - id: failed-comparison
     category: numerical
     pattern: '^(AssertionError|assert )'
@@ -28,9 +39,9 @@ rules:
     must_not_match: ["assert a == b\nAssertionError"]
   - id: assertion
     category: assertion
-    pattern: 'Assertion(Failed)?(Error|Failure)|ComparisonFailure|(?i:assertion.* failed)|^Failed: |\.\w+:\d+: Failure$|Expected equality of|Check failed: |断言失败'
+    pattern: 'Assertion(Failed)?(Error|Failure)|ComparisonFailure|(?i:assertion.* failed)|^Failed: |\.\w+:\d+: Failure$|Expected equality of|Check failed: |断言失败|^\[XPASS\(strict\)\]'
     weight: 7
-    must_match: ['AssertionError: 3 != 4', 'a_test.cc:12: Failure']
+    must_match: ['AssertionError: 3 != 4', 'a_test.cc:12: Failure', '[XPASS(strict)] expected to fail']
     must_not_match: ['12 assertions']
   - id: failed-test
     category: assertion
@@ -38,6 +49,30 @@ rules:
     weight: 4
     must_match: ['assert 1 == 2', '--- FAIL: TestX (0.1s)']
     must_not_match: ['--- PASS: TestX (0.1s)']
+  - id: damaged-weights
+    category: exception
+    pattern: 'Error while deserializing header|PytorchStreamReader failed (reading|locating)|UnpicklingError: (invalid load key|pickle data was truncated)'
+    weight: 7
+    suggestion: The file is cut short, or is only a Git LFS pointer. Delete it from the cache and fetch it again.
+    suggestion_zh: 文件不完整，或只是 Git LFS 指针。请从缓存中删除后重新获取。
+    must_match: ['SafetensorError: Error while deserializing header: HeaderTooLarge', "UnpicklingError: invalid load key, 'v'."]
+    must_not_match: ['UnpicklingError: Weights only load failed.']
+  - id: process-limit
+    category: exception
+    pattern: 'Too many open files|can.t start new thread|pthread_create failed|fork: (retry: )?Resource temporarily unavailable'
+    weight: 7
+    suggestion: The process reached its limit on open files or threads. Look for a leak, use fewer workers, or raise the limit (`ulimit -n`, `--pids-limit`).
+    suggestion_zh: 进程打开的文件数或线程数达到上限。请排查泄漏、减少工作进程数，或提高上限（`ulimit -n`、`--pids-limit`）。
+    must_match: ['OSError: [Errno 24] Too many open files', "RuntimeError: can't start new thread"]
+    must_not_match: ['open files (-n) 1024']
+  - id: forked-after-cuda
+    category: exception
+    pattern: 'Cannot re-initialize \w+ in forked subprocess'
+    weight: 7
+    suggestion: The card was used before the process forked. Start workers with the `spawn` method, and do not touch the card at import time.
+    suggestion_zh: 进程在 fork 之前已使用加速卡。请用 `spawn` 方式启动工作进程，并避免在导入时访问加速卡。
+    must_match: ['RuntimeError: Cannot re-initialize CUDA in forked subprocess.']
+    must_not_match: ['initialize CUDA in subprocess']
   - id: changed-call
     category: exception
     pattern: 'TypeError: (?P<function>[\w.]+)\(\) (got an unexpected keyword|missing \d+ required|takes .* positional)'
