@@ -19,6 +19,10 @@ _GENERAL = ("exception", "assertion", "unknown")
 _HEADING = re.compile(r"[\w.]+:?$|.*:$|C\+\+ Traceback|Not equal to tolerance$|.*\bFailure$")
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 _PLACE = re.compile(r"\S+\.\w+:\d+(: Failure)?$")
+# An address, or a library's name unless errors of every kind use that word.
+_SUBJECT = re.compile(
+    r"\b\d+(?:\.\d+){3}:\d+|(?<=\blib)(?!(?:cuda|torch|paddle)\.)\w{4,}(?=\.so\b)"
+)
 _BANNER = re.compile(r"C\+\+ Traceback|Error Message Summary")
 
 
@@ -51,23 +55,41 @@ def first_cause(scored: Scored, book: RuleBook) -> Cause | None:
         if index == raised.message[0] or (raised.reported and index in raised.message):
             cause = cause_in_chain(_chain_end(raised, scored.exceptions), scored.lines, book)
             if index == raised.message[0] or cause.category not in _GENERAL:
+                cause = _explained(cause, scored, book)
                 return replace(cause, score=best, heralds=_heralds(cause, scored, book))
     return _plain_cause(scored, index, book, best)
 
 
-def _heralds(cause: Cause, scored: Scored, book: RuleBook) -> tuple[int, ...]:
+def _said_before(cause: Cause, scored: Scored, book: RuleBook) -> list[tuple[int, Finding]]:
     """A runtime often has the details, but logs them as a warning before the framework raises."""
-    if cause.raised is None or cause.category in _GENERAL:
-        return ()
-    start = cause.raised.start
-    return tuple(
-        index
+    start = cause.raised.start if cause.raised else 0
+    return [
+        (index, finding)
         for index in reversed(range(max(start - CONTEXT, 0), start))
         if scored.scores[index]
         and not scored.roles[index] & {"baseline", "harmless", "command"}
         and (finding := book.find(scored.lines[index].body.strip(), ""))
-        and finding.rule.category == cause.category
-    )[:MAX_HERALDS]
+    ]
+
+
+def _explained(cause: Cause, scored: Scored, book: RuleBook) -> Cause:
+    """An unknown exception takes the rule of a warning about the same address or library."""
+    if cause.category != "exception" or (cause.finding and cause.finding.rule.suggestion):
+        return cause
+    for index, finding in _said_before(cause, scored, book):
+        if finding.rule.category not in _GENERAL and any(
+            re.search(rf"(?i)\b(lib)?{re.escape(subject)}\b", cause.text)
+            for subject in _SUBJECT.findall(scored.lines[index].body)
+        ):
+            return replace(cause, finding=finding)
+    return cause
+
+
+def _heralds(cause: Cause, scored: Scored, book: RuleBook) -> tuple[int, ...]:
+    if cause.category in _GENERAL:
+        return ()
+    said = _said_before(cause, scored, book)
+    return tuple(at for at, each in said if each.rule.category == cause.category)[:MAX_HERALDS]
 
 
 def _plain_cause(scored: Scored, index: int, book: RuleBook, best: float) -> Cause:

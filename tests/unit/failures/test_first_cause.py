@@ -187,6 +187,11 @@ CASES = {
             for line in f"{STACK}KeyError: 'lr'".split("\n")
         ),
     ),
+    "a compiler that the kernel killed": (
+        "out_of_memory",
+        "FAILED: a.o\n>>nvcc error   : 'cicc' died due to signal 9 (Kill signal)\n"
+        f"ninja: build stopped\n{STACK}RuntimeError: Error compiling objects for extension",
+    ),
     "a full disk in tar": ("disk", ">>tar: w.bin: Cannot write: No space left on device"),
     "a port, in Chinese": ("port_conflict", ">>[错误] 端口 8188 已被占用\n服务启动失败"),
     "memory, in Chinese": ("out_of_memory", f"{STACK}>>RuntimeError: 显存不足，无法分配 2GB"),
@@ -216,6 +221,22 @@ def test_the_runtimes_own_warning_is_shown_with_the_traceback_that_follows():
     analysis = analyse_log(log(f"{BEFORE}{warning}\n{STACK}{error}\n{TEARDOWN}"))
     assert analysis.cause == error
     assert warning in dict(analysis.lines).values()
+
+
+@pytest.mark.parametrize(
+    ("warning", "error", "category"),
+    [
+        ("10.0.0.1:6170: Address already in use", "gave up on 10.0.0.1:6170", "port_conflict"),
+        ("10.0.0.1:617: Address already in use", "gave up on 10.0.0.1:6170", "exception"),
+        ("libcudnn.so: cannot open shared object file", "the cuDNN handle is null", "dependency"),
+        ("libcudnn.so: cannot open shared object file", "bad shape", "exception"),
+        ("libcuda.so.1: cannot open shared object file", "x is on cuda, y is not", "exception"),
+    ],
+)
+def test_a_warning_explains_an_unknown_exception_about_the_same_thing(warning, error, category):
+    text = f"{BEFORE}W0611 03:11:01.1 32 a.cc:1] {warning}\n{STACK}RuntimeError: {error}\n"
+    analysis = analyse_log(log(text + TEARDOWN))
+    assert (analysis.cause, analysis.category) == (f"RuntimeError: {error}", category)
 
 
 @pytest.mark.parametrize("fault", ["Segmentation fault", "Aborted"])
