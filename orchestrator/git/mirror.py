@@ -12,9 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from django.conf import settings
+from django.core.cache.backends.locmem import LocMemCache
 
 from orchestrator.domain.text import did_you_mean, storable
 from orchestrator.errors import InvalidError
+from orchestrator.git.local_refs import refs_digest
 from orchestrator.git.remotes import Remote, check_ref, origin
 
 # The first clone of a large framework over a slow link takes this long.
@@ -32,6 +34,8 @@ _CONFIG = {
     "http.lowSpeedTime": "60",
 }
 _KEPT_GIT_VARIABLES = ("GIT_SSH", "GIT_SSL", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM")
+_LONGEST_ANSWER_KEPT = 2**16
+_answers = LocMemCache("git", {"TIMEOUT": 600, "OPTIONS": {"MAX_ENTRIES": 200}})
 
 
 class GitError(InvalidError):
@@ -67,11 +71,24 @@ class Mirror:
     def __init__(self, key: str) -> None:
         self.key = key
         self.path = Path(settings.DATA_DIR, "mirrors", f"{key}.git")
+        self._stamp = self.path / "refs-when-fetched"
 
     def git(self, *arguments: str, stdin: bytes = b"") -> bytes | None:
         """The command's output, or None if it failed."""
         done = self.run(*arguments, stdin=stdin)
         return None if done.returncode else done.stdout
+
+    def recall(self, *arguments: str, stdin: bytes = b"") -> bytes | None:
+        """As `git`, for a command that only reads. Its answer holds until the next fetch."""
+        if not (state := self._state()):
+            return self.git(*arguments, stdin=stdin)
+        key = hashlib.sha256(repr((state, arguments, stdin)).encode()).hexdigest()
+        said: bytes | None = _answers.get(key)
+        if said is None:
+            said = self.git(*arguments, stdin=stdin)
+            if said is not None and len(said) <= _LONGEST_ANSWER_KEPT:
+                _answers.set(key, said)
+        return said
 
     def run(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         return _run([f"--git-dir={self.path}", *arguments], stdin=stdin)
@@ -82,19 +99,18 @@ class Mirror:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not (self.path / "objects").exists():
                 _run(["init", "--bare", "--template=", "--", str(self.path)])
-            refs = _local_refs(remote) if refspecs == _BRANCHES_AND_TAGS else None
-            fetched = self.path / "refs-when-fetched"
-            if refs and fetched.exists() and fetched.read_bytes() == refs:
+            refs = refs_digest(remote) if refspecs == _BRANCHES_AND_TAGS else None
+            if refs and self._state().startswith(refs):
                 return
-            fetched.unlink(missing_ok=True)
+            self._stamp.unlink(missing_ok=True)
             fetch = ["fetch", "--quiet", "--prune", "--no-tags", "--update-shallow"]
             done = _run(
                 [f"--git-dir={self.path}", *fetch, "--", remote.url, *refspecs],
                 remote=remote,
                 seconds=_FETCH_SECONDS,
             )
-            if refs and not done.returncode and _local_refs(remote) == refs:
-                fetched.write_bytes(refs)
+            if refs and not done.returncode and refs_digest(remote) == refs:
+                self._stamp.write_bytes(refs + os.urandom(8))
         if done.returncode:
             raise UnreachableError(f"Cannot fetch {remote.url}: {_complaint(done)}")
 
@@ -138,6 +154,13 @@ class Mirror:
                 finally:
                     packer.kill()
 
+    def _state(self) -> bytes:
+        """A local remote's refs at the last fetch, and a mark of that fetch. Else empty."""
+        try:
+            return self._stamp.read_bytes()
+        except FileNotFoundError:
+            return b""
+
     def _fetch_if_there(self, remote: Remote, refspec: str) -> bool:
         try:
             self.fetch(remote, [refspec])
@@ -146,7 +169,7 @@ class Mirror:
         return True
 
     def _commit(self, name: str) -> Commit | None:
-        shown = self.git(
+        shown = self.recall(
             "log",
             "-1",
             "--encoding=UTF-8",
@@ -172,22 +195,13 @@ class CommitTree:
         if "\n" in path:
             return None
         request = f"{self._commit}:{path}\n".encode(errors="surrogateescape")
-        reply = self._mirror.git("cat-file", "--batch", "--follow-symlinks", stdin=request) or b""
-        header, _, content = reply.partition(b"\n")
+        reply = self._mirror.recall("cat-file", "--batch", "--follow-symlinks", stdin=request)
+        header, _, content = (reply or b"").partition(b"\n")
         return content[:-1] if re.fullmatch(rb"\w+ blob \d+", header) else None
 
     def paths(self) -> list[str]:
         listing = self._mirror.git("ls-tree", "-r", "-z", "--name-only", self._commit) or b""
         return listing.decode(errors="replace").split("\0")[:-1]
-
-
-def _local_refs(remote: Remote) -> bytes | None:
-    """One process tells that a repository on this machine has not moved. A fetch takes five."""
-    if not remote.url.startswith("/"):
-        return None
-    folder = Path(remote.url, ".git") if Path(remote.url, ".git").exists() else remote.url
-    listed = _run([f"--git-dir={folder}", "show-ref", "--heads", "--tags"])
-    return None if listed.returncode else listed.stdout
 
 
 def _environment(remote: Remote | None) -> dict[str, str]:

@@ -1,6 +1,6 @@
 import pytest
 
-from orchestrator.models import Run
+from orchestrator.models import Project, Run
 
 
 def refusal(site, status=422, path="/runs", **body):
@@ -16,6 +16,26 @@ def test_a_run_keeps_its_commit_when_the_branch_is_rewritten(site):
     site.repo.git("commit", "--amend", "--message", "Rewritten")
     assert site.start()["commit"] != run["commit"] == commit
     assert node.take()["sources"][0]["commit"] == commit
+
+
+@pytest.mark.parametrize("kind", ["loose", "packed", "symbolic", "linked work tree"])
+def test_each_run_sees_the_branch_as_it_is_now(site, tmp_path, kind):
+    git, ref = site.repo.git, "main"
+    if kind == "symbolic":
+        git("symbolic-ref", "refs/heads/latest", "refs/notes/latest")
+        git("update-ref", "refs/notes/latest", "HEAD")
+        ref = "latest"
+    if kind == "linked work tree":
+        git("worktree", "add", "--detach", str(tmp_path / "linked"))
+        Project.objects.update(repo=str(tmp_path / "linked"))
+    commits = [site.repo.commit(jobs={name: {"run": "true"}}) for name in "ab"]
+    for commit, name in [*zip(commits, "ab", strict=True)] * 2:
+        git("update-ref", f"refs/heads/{ref}", commit)
+        if kind == "packed":
+            git("pack-refs", "--all")
+        for _ in range(2):
+            run = site.admin.post("/runs", project="lib", ref=ref)
+            assert (run["commit"], run["jobs"][0]["name"]) == (commit, name)
 
 
 def test_an_idempotency_key_gives_one_run_and_refuses_another_request(site):
