@@ -14,11 +14,11 @@ def files_of(attempt: Attempt) -> list[AttemptFile]:
     return sql.load(AttemptFile, "attempt_id = %(pk)s ORDER BY kind, name", pk=attempt.pk)
 
 
-def report_of(attempt: Attempt) -> AttemptReport:
-    """Read an attempt's raw reports."""
+def report_of(attempt: Attempt, sent: Sequence[AttemptFile] | None = None) -> AttemptReport:
+    """Read an attempt's raw reports. `sent` is its files, if the caller has them already."""
     files = [
         ReportFile(FileKind(file.kind), file.name, file_path(attempt.pk, file.key))
-        for file in files_of(attempt)
+        for file in (files_of(attempt) if sent is None else sent)
         if file.kind in (FileKind.PYTEST_STREAM, FileKind.JUNIT)
     ]
     return read_reports(attempt, files)

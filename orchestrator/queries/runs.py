@@ -8,7 +8,7 @@ from orchestrator import sql
 from orchestrator.access import Actor
 from orchestrator.domain.lifecycle import RED, State
 from orchestrator.domain.rerun import JobFacts
-from orchestrator.models import Attempt, Job, Node, Pool, Run
+from orchestrator.models import Attempt, Job, Run
 
 STATUS_FILTERS = {
     "red": Q(outcome__in=RED),
@@ -17,6 +17,9 @@ STATUS_FILTERS = {
     "cancelled": Q(outcome="cancelled"),
     "experiments": ~Q(purpose=""),
 }
+UP_TO_PROJECT = ("job", "job__run", "job__run__project")
+"""What `sql.load` reads along with an attempt."""
+_OF_RUN = "job_id = ANY(ARRAY(SELECT id FROM orchestrator_job WHERE run_id = %(run)s))"
 
 
 def visible_runs(actor: Actor) -> QuerySet[Run]:
@@ -46,24 +49,13 @@ def with_jobs(runs: QuerySet[Run]) -> QuerySet[Run]:
 
 def with_jobs_loaded(run: Run) -> Run:
     """As `with_jobs`, at a third of the cost: every client asks for its one run all the time."""
-    jobs = sql.load(Job, "run_id = %(run)s ORDER BY id", deferring="plan", run=run.pk)
-    of_jobs = "job_id = ANY(%(jobs)s) ORDER BY id"
-    attempts = sql.load(Attempt, of_jobs, deferring="selection", jobs=[job.pk for job in jobs])
-    pools = _by_id(Pool, {job.pool_id for job in jobs})
-    nodes = _by_id(Node, {each.node_id for each in attempts})
+    run.loaded_jobs = sql.load(Job, "run_id = %(run)s", "pool", deferring="plan", run=run.pk)
     by_job = defaultdict(list)
-    for attempt in attempts:
-        attempt.node = nodes.get(attempt.node_id)
+    for attempt in sql.load(Attempt, _OF_RUN, "node", deferring="selection", run=run.pk):
         by_job[attempt.job_id].append(attempt)
-    for job in jobs:
-        job.pool, job.loaded_attempts = pools.get(job.pool_id), by_job[job.pk]
-    run.loaded_jobs = jobs
+    for job in run.loaded_jobs:
+        job.loaded_attempts = by_job[job.pk]
     return run
-
-
-def _by_id(model: type[sql.Row], ids: set[int | None]) -> dict[int | None, sql.Row]:
-    wanted = [pk for pk in ids if pk]
-    return {row.pk: row for row in sql.load(model, "id = ANY(%(ids)s::bigint[])", ids=wanted)}
 
 
 def job_facts(run: Run) -> list[JobFacts]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from orchestrator import sql
-from orchestrator.models import Project, Run
+from orchestrator.models import Run
 from orchestrator.services import coverage, experiments, lifecycle, notices, pins, verdicts
 from orchestrator.services.database import Lock, sole_worker
 from orchestrator.services.failsafe import logged_if_it_fails
@@ -37,8 +37,7 @@ def complete(run_id: int, *, wait: bool = True) -> None:
     with sole_worker(Lock.COMPLETION, run_id, wait=wait) as alone:
         if not (attempts := alone and _finished_attempts(run_id)):
             return
-        run = sql.get(Run, run_id)
-        run.project = sql.get(Project, run.project_id)
+        run = sql.get(Run, run_id, "project")
         for step in BEFORE_FINISHING:
             with logged_if_it_fails(f"{step.__name__} for {run}"):
                 step(run)

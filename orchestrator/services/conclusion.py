@@ -13,10 +13,11 @@ from orchestrator.domain.lifecycle import RED, Outcome, State
 from orchestrator.domain.results import AttemptReport, TestOutcome, TestResult, count
 from orchestrator.domain.text import storable
 from orchestrator.git.history import RunHistory
-from orchestrator.models import Attempt, Job, Run
+from orchestrator.models import Attempt
 from orchestrator.queries.analysis import Analyser
-from orchestrator.queries.reports import report_of
+from orchestrator.queries.reports import files_of, report_of
 from orchestrator.queries.results import job_counts
+from orchestrator.queries.runs import UP_TO_PROJECT
 from orchestrator.services import (
     completion,
     coverage,
@@ -32,7 +33,7 @@ from orchestrator.services import (
 )
 from orchestrator.services.database import Lock, sole_worker
 from orchestrator.services.failsafe import logged_if_it_fails
-from workers.protocol.messages import Ending
+from workers.protocol.messages import Ending, FileKind
 
 logger = logging.getLogger(__name__)
 
@@ -46,11 +47,9 @@ def conclude(attempt_id: int) -> None:
     """Safe to repeat, to interrupt and to start twice at once."""
     with sole_worker(Lock.CONCLUSION, attempt_id) as alone:
         waiting = "id = %(pk)s AND state = 'processing'"
-        if not (found := alone and sql.load(Attempt, waiting, pk=attempt_id)):
+        if not (found := alone and sql.load(Attempt, waiting, *UP_TO_PROJECT, pk=attempt_id)):
             return
         attempt = found[0]
-        job = attempt.job = sql.get(Job, attempt.job_id)
-        job.run = sql.get(Run, job.run_id)
         try:
             judgement = _read_and_judge(attempt)
         except (OperationalError, InterfaceError):
@@ -64,7 +63,8 @@ def conclude(attempt_id: int) -> None:
 
 
 def _read_and_judge(attempt: Attempt) -> Judgement:
-    report = report_of(attempt)
+    files = files_of(attempt)
+    report = report_of(attempt, files)
     results = _believed_results(attempt, report)
     attempt.notes.extend(map(storable, report.notes))
     attempt.environment = ingest.store_environment(report) or attempt.environment
@@ -75,7 +75,8 @@ def _read_and_judge(attempt: Attempt) -> Judgement:
         attempt.save(update_fields=["environment", "counts"])
 
     history = RunHistory(attempt.job.run)
-    coverage.read_attempt(attempt, history)
+    if any(file.kind == FileKind.COVERAGE for file in files):
+        coverage.read_attempt(attempt, history)
     analyser = Analyser(attempt, history)
     causes = analyser.test_causes(results) if attempt.ending != Ending.CANCELLED else []
     quarantined = quarantine.excuse(attempt, causes) if causes else set()

@@ -5,7 +5,12 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from enum import IntEnum, unique
 
-from django.db import Error, connection
+from django.db import Error
+
+from orchestrator import sql
+
+_WAIT_FOR = "SELECT pg_advisory_lock(%(key)s) IS NOT NULL"
+_TRY = "SELECT pg_try_advisory_lock(%(key)s)"
 
 
 @unique
@@ -30,30 +35,24 @@ class Lock(IntEnum):
 
 def database_now() -> datetime:
     """Leases use this clock, so that servers whose own clocks differ agree on them."""
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT clock_timestamp()")
-        now: datetime = cursor.fetchone()[0]
+    now: datetime = sql.rows("SELECT clock_timestamp()")[0][0]
     return now
 
 
 def lock_until_commit(lock: Lock, subject: int = 0) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_key(lock, subject)])
+    sql.rows("SELECT pg_advisory_xact_lock(%(key)s)", key=_key(lock, subject))
 
 
 @contextmanager
 def sole_worker(lock: Lock, subject: int = 0, *, wait: bool = False) -> Iterator[bool]:
     """Whether this process is the only one at this work. A crash frees the lock."""
-    take = "pg_advisory_lock(%s) IS NOT NULL" if wait else "pg_try_advisory_lock(%s)"
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {take}", [_key(lock, subject)])
-        acquired = cursor.fetchone()[0]
+    [(acquired,)] = sql.rows(_WAIT_FOR if wait else _TRY, key=_key(lock, subject))
     try:
         yield acquired
     finally:
         if acquired:
-            with suppress(Error), connection.cursor() as cursor:
-                cursor.execute("SELECT pg_advisory_unlock(%s)", [_key(lock, subject)])
+            with suppress(Error):
+                sql.rows("SELECT pg_advisory_unlock(%(key)s)", key=_key(lock, subject))
 
 
 def _key(lock: Lock, subject: int) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from orchestrator import sql
 from orchestrator.domain.lifecycle import State
 from orchestrator.domain.placement import Request, why_never
 from orchestrator.domain.selection import shard_selections
@@ -39,35 +40,34 @@ def planned_jobs(project: Project, specs: list[JobSpec]) -> list[PlannedJob]:
 
 def create_jobs(run: Run, planned: Sequence[PlannedJob], priority: int) -> None:
     """Saves the run too."""
-    run.save()
-    Event.objects.create(run=run, kind="submitted", actor=run.requested_by)
-    jobs = Job.objects.bulk_create(
-        Job(
-            run=run,
-            name=each.spec.name,
-            pool=each.pool,
-            shard=each.shard,
-            plan=each.spec.model_dump(),
-            excuse=each.excuse,
-            labels=each.spec.labels,
-            cards=None if each.spec.cards == "all" else each.spec.cards,
-            needs=each.spec.needs,
-            needs_image=each.spec.container is not None,
-            priority=each.spec.priority + priority,
-        )
-        for each in planned
-    )
-    attempts = Attempt.objects.bulk_create(
-        Attempt(
-            job=job,
+    sql.insert(run)
+    sql.insert(Event(run=run, kind="submitted", actor=run.requested_by))
+    for each in planned:
+        attempt = Attempt(
+            job=sql.insert(_job(run, each, priority)),
             number=1,
             selection=each.selection,
             partial=each.partial,
             avoid_nodes=list(each.avoid),
         )
-        for job, each in zip(jobs, planned, strict=True)
+        sql.insert(Event(run=run, attempt=sql.insert(attempt), kind=State.QUEUED))
+
+
+def _job(run: Run, planned: PlannedJob, priority: int) -> Job:
+    spec = planned.spec
+    return Job(
+        run=run,
+        name=spec.name,
+        pool=planned.pool,
+        shard=planned.shard,
+        plan=spec.model_dump(),
+        excuse=planned.excuse,
+        labels=spec.labels,
+        cards=None if spec.cards == "all" else spec.cards,
+        needs=spec.needs,
+        needs_image=spec.container is not None,
+        priority=spec.priority + priority,
     )
-    Event.objects.bulk_create(Event(run=run, attempt=each, kind=State.QUEUED) for each in attempts)
 
 
 def _pools_for(specs: list[JobSpec]) -> list[Pool | None]:
@@ -91,7 +91,8 @@ def _pools_for(specs: list[JobSpec]) -> list[Pool | None]:
         ranked = sorted(nodes, key=lambda node: not node.cards) if spec.cards == "all" else nodes
         fitting = (node.pool for node in ranked if why_never(request, [node]) is None)
         names.append(spec.pool or next(fitting, None))
-    pools = {
-        name: Pool.objects.get_or_create(name=name)[0] for name in sorted(filter(None, set(names)))
-    }
+    wanted = sorted(filter(None, set(names)))
+    pools = {pool.name: pool for pool in sql.load(Pool, "name = ANY(%(names)s)", names=wanted)}
+    for name in wanted:
+        pools[name] = pools.get(name) or Pool.objects.get_or_create(name=name)[0]
     return [pools[name] if name else None for name in names]

@@ -28,14 +28,16 @@ WHERE l.attempt_id = %(pk)s AND l.node_id = %(node)s
 """
 _CLAIMABLE = "attempt_id = %(pk)s AND node_id = %(node)s AND boot_id IN ('', %(boot)s) FOR UPDATE"
 _CLAIM = """
-UPDATE orchestrator_lease SET boot_id = %(boot)s, expires_at = %(end)s WHERE attempt_id = %(pk)s
+UPDATE orchestrator_lease SET boot_id = %(boot)s, expires_at = clock_timestamp() + %(term)s
+WHERE attempt_id = %(pk)s
 """
 
 
-def attempt_on(node: Node, attempt_id: int) -> Attempt:
+def attempt_on(node: Node, attempt_id: int, *related: str) -> Attempt:
     """A node reaches only the attempts that it runs or ran."""
     own = "id = %(pk)s AND node_id = %(node)s"
-    for attempt in sql.load(Attempt, own, deferring="selection", pk=attempt_id, node=node.pk):
+    keys = {"pk": attempt_id, "node": node.pk}
+    for attempt in sql.load(Attempt, own, *related, deferring="selection", **keys):
         return attempt
     raise NotFoundError(f"{node} has no attempt {attempt_id}.")
 
@@ -58,8 +60,7 @@ def confirm(node: Node, attempt_id: int, boot_id: str) -> Assignment:
         if not held or boot_id != node.boot_id:
             raise StaleError(f"Attempt {attempt_id} is not this agent's to start.")
         lease = held[0]
-        attempt = lease.attempt = sql.get(Attempt, attempt_id)
-        attempt.job = sql.get(Job, attempt.job_id)
+        attempt = lease.attempt = sql.get(Attempt, attempt_id, "job")
         attempt.job.run, run.project = run, sql.get(Project, run.project_id)
         if not lease.boot_id:
             _start(lease, node)
@@ -103,7 +104,7 @@ def sources_of(attempt: Attempt) -> list[Source]:
 
 
 def _start(lease: Lease, node: Node) -> None:
-    sql.rows(_CLAIM, pk=lease.pk, boot=node.boot_id, end=scheduling.lease_end(database_now()))
+    sql.rows(_CLAIM, pk=lease.pk, boot=node.boot_id, term=scheduling.lease_term())
     job = lease.attempt.job
     if job.pool_id is None:
         job.pool = node.pool
@@ -124,7 +125,7 @@ def _start(lease: Lease, node: Node) -> None:
 
 def finish(node: Node, attempt_id: int, report: Finish) -> None:
     """Frees the cards at once; the reports are read afterwards. A repeat does nothing."""
-    attempt = attempt_on(node, attempt_id)
+    attempt = attempt_on(node, attempt_id, "job")
     if attempt.ending == LOST:
         raise StaleError(f"The lease of attempt {attempt_id} ran out.")
     missing = report.log_size - log_cap.join_tail(attempt_folder(attempt_id))
@@ -142,7 +143,7 @@ def finish(node: Node, attempt_id: int, report: Finish) -> None:
 
 def lose(lease: Lease, why: str) -> None:
     if lease.boot_id:
-        attempt = Attempt.objects.get(pk=lease.pk)
+        attempt = Attempt.objects.select_related("job").get(pk=lease.pk)
         _end(attempt, ending=LOST, summary=why)
     else:
         # The job never started, so it simply waits for a node again.
@@ -163,7 +164,6 @@ def expire_leases() -> None:
 
 
 def _end(attempt: Attempt, **changes: object) -> None:
-    attempt.job = sql.get(Job, attempt.job_id)
     with lifecycle.locked_run(attempt.job.run_id) as run:
         if not lifecycle.transition(
             attempt, State.PROCESSING, text="", actor="", ended_at=timezone.now(), **changes

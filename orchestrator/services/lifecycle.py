@@ -43,12 +43,13 @@ WHERE j.run_id = %(run)s ORDER BY j.id
 _READY = """
 UPDATE orchestrator_attempt SET ready_at = %(now)s, waiting_reason = '' WHERE id = ANY(%(ready)s)
 """
-_MOVE_RUN = """
+_NOTE_CHANGE = "UPDATE orchestrator_commitcheck SET changes = changes + 1 WHERE run_id = %(run)s"
+_MOVE_RUN = f"""
+WITH noted AS ({_NOTE_CHANGE})
 UPDATE orchestrator_run
-SET state = %(state)s, outcome = NULL, finished_at = NULL, objections = '{}', gates = '[]'
+SET state = %(state)s, outcome = NULL, finished_at = NULL, objections = '{{}}', gates = '[]'
 WHERE id = %(run)s
 """
-_NOTE_CHANGE = "UPDATE orchestrator_commitcheck SET changes = changes + 1 WHERE run_id = %(run)s"
 
 
 @contextmanager
@@ -64,13 +65,9 @@ def transition(
     """Move an attempt on, unless someone else has since it was read."""
     if state not in NEXT_STATES[State(attempt.state)]:
         return False
-    if not Attempt.objects.filter(pk=attempt.pk, state=attempt.state).update(
-        state=state, waiting_reason="", **changes
-    ):
+    changes |= {"state": state, "waiting_reason": ""}
+    if not sql.update(attempt, changes, unless_changed="state"):
         return False
-    attempt.state = state
-    for name, value in changes.items():
-        setattr(attempt, name, value)
     sql.rows(
         _FOLLOW_ATTEMPT,
         attempt=attempt.pk,
@@ -141,7 +138,8 @@ def advance(run: Run) -> bool:
         run.state, run.outcome, run.finished_at, run.objections = state, None, None, []
         run.gates = []
         sql.rows(_MOVE_RUN, run=run.pk, state=state.value)
-    note_change(run.pk)
+    else:
+        note_change(run.pk)
     return bool(ready)
 
 
@@ -150,9 +148,8 @@ def finish(run: Run) -> None:
     outcomes = [outcome for outcome, excuse in jobs if outcome == Outcome.PASSED or not excuse]
     outcomes += [Outcome.FAILED] if run.objections and not run.gates_excuse else []
     # A run whose jobs are all excused has shown nothing, so it has not passed.
-    run.state, run.outcome = State.FINISHED, combined_outcome(outcomes or [Outcome.SKIPPED])
-    run.finished_at = timezone.now()
-    run.save(update_fields=["state", "outcome", "finished_at"])
+    outcome = combined_outcome(outcomes or [Outcome.SKIPPED])
+    sql.update(run, {"state": State.FINISHED, "outcome": outcome, "finished_at": timezone.now()})
     note_change(run.pk)
 
 

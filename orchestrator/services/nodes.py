@@ -25,12 +25,8 @@ _READINGS = ["memory_total_mib", "memory_used_mib", "temperature_c", "utilisatio
 
 
 def authenticate(token: str) -> Node | None:
-    for node in sql.load(
-        Node, "token_digest = %(digest)s AND NOT retired", digest=token_digest(token)
-    ):
-        node.pool = sql.get(Pool, node.pool_id)
-        return node
-    return None
+    known = "token_digest = %(digest)s AND NOT retired"
+    return next(iter(sql.load(Node, known, "pool", digest=token_digest(token))), None)
 
 
 @transaction.atomic

@@ -1,5 +1,7 @@
 """Runs placement, writes its leases and tells the nodes."""
 
+import json
+from dataclasses import asdict
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -36,14 +38,16 @@ WHERE a.id = news.id AND a.id IN (
 )
 RETURNING a.id
 """
-_WRITE_LEASE = """
+_WRITE_LEASES = """
 WITH lease AS (
     INSERT INTO orchestrator_lease
         (attempt_id, node_id, cards, slot, granted_at, sent_at, expires_at, boot_id)
-    VALUES (%(attempt)s, %(node)s, %(cards)s::int[], %(slot)s, %(now)s, %(now)s, %(end)s, '')
+    SELECT request, node, cards, slot, %(now)s, %(now)s, %(end)s, ''
+    FROM json_to_recordset(%(grants)s) AS (request bigint, node bigint, cards int[], slot int)
+    RETURNING attempt_id, node_id, cards
 )
 INSERT INTO orchestrator_heldcard (lease_id, node_id, index)
-SELECT %(attempt)s, %(node)s, unnest(%(cards)s::int[])
+SELECT attempt_id, node_id, unnest(cards) FROM lease
 """
 
 
@@ -65,9 +69,9 @@ def schedule() -> None:
         )
         ours = {pk for (pk,) in written}
         grants = [grant for grant in plan.grants if grant.request in ours]
-        for grant in grants:
-            held = {"node": grant.node, "cards": list(grant.cards), "slot": grant.slot}
-            sql.rows(_WRITE_LEASE, attempt=grant.request, now=now, end=lease_end(now), **held)
+        if grants:
+            listed = json.dumps([asdict(grant) for grant in grants])
+            sql.rows(_WRITE_LEASES, grants=listed, now=now, end=lease_end(now))
     queues = {node.id: queue_name(node.pool, node.name) for node in nodes}
     for grant in grants:
         publisher.send(RUN_TASK, grant.request, queue=queues[grant.node])
@@ -82,8 +86,12 @@ def resend_unconfirmed() -> None:
         publisher.send(RUN_TASK, lease.attempt_id, queue=lease.node.queue)
 
 
+def lease_term() -> timedelta:
+    return timedelta(seconds=settings.LEASE_SECONDS)
+
+
 def lease_end(now: datetime) -> datetime:
-    return now + timedelta(seconds=settings.LEASE_SECONDS)
+    return now + lease_term()
 
 
 def _queue() -> tuple[list[Request], dict[int, str]]:

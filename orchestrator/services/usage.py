@@ -2,9 +2,9 @@
 
 from datetime import timedelta
 
-from django.db import connection
 from django.db.models import F
 
+from orchestrator import sql
 from orchestrator.models import Attempt, UsageHour
 from workers.protocol.messages import Ending
 
@@ -12,7 +12,7 @@ _HOUR = timedelta(hours=1)
 _ADD = """
 INSERT INTO orchestrator_usagehour AS row
     (hour, pool_id, project_id, card_seconds, attempts, wait_seconds)
-VALUES (%s, %s, %s, %s, %s, %s)
+VALUES (%(hour)s, %(pool)s, %(project)s, %(held)s, %(started)s, %(waited)s)
 ON CONFLICT (hour, pool_id, project_id) DO UPDATE SET
     card_seconds = row.card_seconds + excluded.card_seconds,
     attempts = row.attempts + excluded.attempts,
@@ -27,11 +27,11 @@ def record(attempt: Attempt, project_id: int) -> None:
         return
     hour = start.replace(minute=0, second=0, microsecond=0)
     started, waited = 1, max((start - (attempt.ready_at or start)).total_seconds(), 0)
-    with connection.cursor() as cursor:
-        while hour <= end:
-            held = (min(end, hour + _HOUR) - max(start, hour)).total_seconds() * len(attempt.cards)
-            cursor.execute(_ADD, [hour, attempt.job.pool_id, project_id, held, started, waited])
-            hour, started, waited = hour + _HOUR, 0, 0
+    keys = {"pool": attempt.job.pool_id, "project": project_id}
+    while hour <= end:
+        held = (min(end, hour + _HOUR) - max(start, hour)).total_seconds() * len(attempt.cards)
+        sql.rows(_ADD, hour=hour, held=held, started=started, waited=waited, **keys)
+        hour, started, waited = hour + _HOUR, 0, 0
 
 
 def record_saving(attempt: Attempt) -> float:
