@@ -138,6 +138,11 @@ def peak_megabytes(pid):
     return max(int(status.split("VmHWM:")[1].split()[0]) for status in statuses) / 1000
 
 
+def resident_megabytes(pid):
+    processes = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+    return sum(each.memory_info().rss for each in processes) / 10**6
+
+
 def measure_buildbot(script):
     python = ROOT / ".venv-peers/bin/python"
     if not python.exists():
@@ -172,7 +177,6 @@ def main():
     }
     with scratch_home() as home, scratch_home() as folder, Stack(home, ["bench:1"] * 4) as stack:
         time.sleep(3)
-        at_rest = psutil.Process(stack.pid("agent-bench-1")).memory_info().rss / 10**6
         for checkout in (False, True):
             bench = Bench(stack, folder, checkout)
             for name, title in works.items():
@@ -185,7 +189,8 @@ def main():
         )
         print(f"  known names {known:.2f} s, {known / bare:.1f}x;", end=" ")
         print(f"the worker's peak {peak_megabytes(stack.pid('worker')):.0f} MB")
-        print(f"An agent at rest: {at_rest:.0f} MB")
+        at_rest = max(resident_megabytes(stack.pid(f"agent-bench-{n}")) for n in range(1, 5))
+        print(f"An agent at rest after all this, with its helper process: {at_rest:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,9 @@ from typer import Option
 from testyard.commands.exits import fail
 from testyard.json_log import JsonFormatter
 
+# Kombu and httpx import these wherever they can. With that made to fail, they do without.
+_NEEDLESS_IMPORTS = ("django", "yaml", "httpx._main")
+
 
 def agent(
     server: Annotated[
@@ -53,8 +56,8 @@ def agent(
     for variable in list(os.environ):
         if variable.startswith(("DJANGO_SETTINGS_MODULE", "CELERY_", "TESTYARD_TOKEN")):
             del os.environ[variable]
-    # Kombu also imports parts of Django wherever it can. This makes that import fail.
-    sys.modules.setdefault("django", None)  # type: ignore[arg-type]
+    for module in _NEEDLESS_IMPORTS:
+        sys.modules.setdefault(module, None)  # type: ignore[arg-type]
 
     from workers.agent import Agent, Offer
     from workers.client import ServerClient

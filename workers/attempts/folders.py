@@ -53,16 +53,19 @@ def temporary_prefix(node: Node) -> str:
 
 def remove_trees(folders: list[Path]) -> None:
     mounts = [Path(partition.mountpoint) for partition in psutil.disk_partitions(all=True)]
+    doomed = []
     for folder in filter(os.path.lexists, folders):
         if any(mount.is_relative_to(folder) for mount in mounts):
             logger.warning("leaving %s: something is mounted inside it", folder)
-            continue
+        else:
+            doomed.append(folder)
+    if doomed:
         # Unlike `shutil.rmtree`, `rm` takes any depth, and spares the agent's threads the work.
-        result = _run("rm", "-rf", folder)
-        if result.returncode != 0 and not folder.is_symlink():
+        _run("rm", "-rf", *doomed)
+    for folder in filter(os.path.lexists, doomed):
+        if not folder.is_symlink():
             _run("chmod", "-R", "u+rwX", folder)
-            result = _run("rm", "-rf", folder)
-        if result.returncode != 0:
+        if (result := _run("rm", "-rf", folder)).returncode != 0:
             logger.warning("cannot remove %s: %s", folder, complaint(result))
 
 
