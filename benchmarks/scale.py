@@ -27,14 +27,14 @@ def timed(work):
 
 def measure(stack, project):
     from orchestrator.services import scheduling
-    from tests.routes import api_routes, examples, filled, page_routes
+    from tests.routes import api_routes, examples, page_routes, viewed
 
     # The first pass leases the free cards and writes every reason. The next ones are the usual.
     first_pass = timed(scheduling.schedule)
     seconds = {"placement": statistics.median(timed(scheduling.schedule) for _ in range(5))}
     values = examples(project)
     for route in [*page_routes(), *(path for method, path in api_routes() if method == "GET")]:
-        url = stack.url + filled(route, values)
+        url = stack.url + viewed(route, values)
         if stack.api.get(url).status_code == 200:
             times = [timed(lambda url=url: stack.api.get(url)) for _ in range(ROUNDS)]
             seconds[route] = statistics.median(times)

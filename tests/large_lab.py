@@ -1,16 +1,22 @@
 """Fills the database with a generated lab. Nothing in it really ran.
 
 A unit is a hundredth of a busy lab's year: 100,000 results, 500 tests, 2 nodes and 100 queued jobs.
+Each run with tests has coverage sums. A unit's last red run also has the lines, and a long log.
 """
 
 import hashlib
+from dataclasses import astuple
 from datetime import timedelta
 
 from django.db import connection
 from django.utils import timezone
 
 from orchestrator import models
-from orchestrator.services.ingest import name_digest
+from orchestrator.domain.coverage import FileCoverage, Report
+from orchestrator.domain.coverage.digest import Digest, sums_of
+from orchestrator.services.ingest import count_new_tests, name_digest
+from orchestrator.storage import coverage_files, log_cap
+from orchestrator.storage.attempt_files import attempt_folder
 from workers.protocol.job import JobSpec
 
 POOLS = ["a100", "p800", "iluvatar"]
@@ -41,6 +47,8 @@ class LargeLab:
                 cursor.execute(RESULTS, [[each.pk for each in attempts]])
             self._failures(attempts[::9], series)
             self._rollups(series, attempts)
+            self._coverage([each.job.run for each in attempts[:: len(self.pools)]])
+            _write_log(attempts[::9][-1], lines=200 * tests)
             self._runs("lint", 3 * runs, self.pools[:1], nodes[1], 0)
             self._runs(name, queued, self.pools[self.units % 3 :][:1], None, 0)
         with connection.cursor() as cursor:
@@ -64,6 +72,7 @@ class LargeLab:
         tests = models.Test.objects.bulk_create(
             models.Test(project=self.project, name=name, digest=name_digest(name)) for name in names
         )
+        count_new_tests(self.project.pk, count)
         return models.Series.objects.bulk_create(
             models.Series(test=test, job_name=job_name, pool=pool)
             for test in tests
@@ -120,16 +129,17 @@ class LargeLab:
 
     def _failures(self, attempts, series):
         now, red = timezone.now(), {"outcome": "failed"}
-        group = models.FailureGroup.objects.create(
-            project=self.project,
-            signature=str(self.units),
-            category="exception",
-            cause=f"KeyError: 'layer_{self.units}'",
-            first_seen_at=now,
-            last_seen_at=now,
-            attempts=len(attempts),
-        )
-        for attempt in attempts:
+        for number, attempt in enumerate(attempts):
+            if number % 3 == 0:
+                group = models.FailureGroup.objects.create(
+                    project=self.project,
+                    signature=f"{self.units}-{number}",
+                    category="exception",
+                    cause=f"KeyError: 'layer_{self.units}_{number}'",
+                    first_seen_at=now,
+                    last_seen_at=now,
+                    attempts=len(attempts[number : number + 3]),
+                )
             failed = [each for each in series[:9] if each.pool_id == attempt.job.pool_id]
             diagnosis = models.Diagnosis.objects.create(
                 attempt=attempt,
@@ -150,6 +160,32 @@ class LargeLab:
         models.Attempt.objects.filter(pk__in=[each.pk for each in attempts]).update(**red)
         models.Job.objects.filter(pk__in=[each.job_id for each in attempts]).update(**red)
         models.Run.objects.filter(pk__in=[each.job.run_id for each in attempts]).update(**red)
+
+    def _coverage(self, runs):
+        lines = frozenset(range(1, 200))
+        report = Report(
+            {
+                f"lib/part_{n // 25}/module_{n}.py": FileCoverage(
+                    lines, frozenset(range(1, 100 + (n * 7 + self.units) % 100))
+                )
+                for n in range(self.sizes[0])
+            }
+        )
+        counted = {"sums": list(astuple(report.totals)), "complete": True}
+        merged = models.RunCoverage.objects.bulk_create(
+            models.RunCoverage(run=run, **counted) for run in runs
+        )
+        models.PoolCoverage.objects.bulk_create(
+            models.PoolCoverage(coverage=each, name=name, **counted)
+            for each in merged
+            for name in POOLS
+        )
+        sums = sums_of(report)
+        digest = Digest(merged=sums, pools=dict.fromkeys(POOLS, sums))
+        last_on_main = runs[::3][-1]
+        coverage_files.write_digest(last_on_main.pk, digest)
+        for part in (coverage_files.MERGED, *map(coverage_files.of_pool, POOLS)):
+            coverage_files.write_report(last_on_main.pk, part, report)
 
     def _rollups(self, series, attempts):
         project, now = self.project, timezone.now()
@@ -195,7 +231,8 @@ class LargeLab:
             "reason": "Generated.",
         }
         terms["expires_at"] = later = now + timedelta(days=9)
-        models.Quarantine.objects.create(test=series[0].test, **terms)
+        for each in series[: 5 * len(self.pools) : len(self.pools)]:
+            models.Quarantine.objects.create(test=each.test, **terms)
         models.AuditEntry.objects.bulk_create(
             models.AuditEntry(project=project, actor="admin", action="re-ran") for _ in attempts
         )
@@ -204,3 +241,9 @@ class LargeLab:
                 package=f"p{self.units}", version="1", next_trial_at=later, **terms
             )
             project.schedules.create(kind="pipeline", cron="0 2 * * *", next_at=later)
+
+
+def _write_log(attempt, lines):
+    text = "".join(f"[rank{n % 8}] step {n} loss={1 / (n + 1):.6f}\n" for n in range(lines))
+    log_cap.append(attempt_folder(attempt.pk), 0, text.encode())
+    log_cap.seal(attempt_folder(attempt.pk))

@@ -48,3 +48,9 @@ def examples(project):
 
 def filled(path, values):
     return path.format(**values | ({"name": "a100"} if "/pools/" in path else {}))
+
+
+def viewed(path, values):
+    """As `filled`, with the query that a few routes need to show anything."""
+    needs_a_file = "/coverage/" in path and path.endswith(("/file", "/source", "/lines"))
+    return filled(path, values) + ("?path=lib/part_0/module_0.py" if needs_a_file else "")

@@ -1,17 +1,18 @@
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
-from django.utils import timezone
 from ninja import Field, Router, Schema, Status
 from ninja.pagination import paginate
+from pydantic import BaseModel
 
-from dashboard.api.paging import Paged
+from dashboard.api.paging import Listed, Paged
 from dashboard.api.schemas import Body
 from dashboard.identity import actor_of, find, find_pool
 from orchestrator.models import Attempt, Node, Pool, Scope
-from orchestrator.queries.lab import lab_nodes, node_status, queued_attempts
+from orchestrator.queries.lab import nodes_in_service, queued_attempts
+from orchestrator.queries.node_listing import describe_nodes
 from orchestrator.services import nodes
 
 router = Router(tags=["lab"])
@@ -26,7 +27,8 @@ class PoolChange(Body):
     labels: list[str] = Field(description="Every node of the pool carries them.")
 
 
-class CardOut(Schema):
+# Not `Schema`, which looks each field up in Python: a page of nodes holds hundreds of cards.
+class CardOut(BaseModel):
     index: int
     model: str
     memory_total_mib: int | None
@@ -37,16 +39,16 @@ class CardOut(Schema):
     drain_reason: str
 
 
-class LeaseOut(Schema):
+class LeaseOut(BaseModel):
     attempt_id: int
     cards: list[int]
 
 
-class NodeOut(Schema):
+class NodeOut(BaseModel):
     name: str
-    pool: str = Field(alias="pool.name")
+    pool: str
     status: Literal["online", "offline", "drained", "unhealthy"]
-    labels: list[str] = Field(alias="all_labels")
+    labels: list[str]
     vendor: str
     simulated: bool
     driver_version: str
@@ -56,10 +58,6 @@ class NodeOut(Schema):
     last_seen_at: datetime | None
     cards: list[CardOut]
     leases: list[LeaseOut]
-
-    @staticmethod
-    def resolve_status(node: Node) -> str:
-        return node_status(node, timezone.now())
 
 
 class ResumeIn(Body):
@@ -83,7 +81,7 @@ class QueuedOut(Schema):
 
 def _node(request: HttpRequest, name: str, scope: Scope, to: str) -> Node:
     actor_of(request).require(scope, to=to)
-    return find(request, lab_nodes(), f"node '{name}'", name=name)
+    return find(request, nodes_in_service(), f"node '{name}'", name=name)
 
 
 @router.get("/pools", response=list[PoolOut])
@@ -103,18 +101,19 @@ def change_pool(request: HttpRequest, name: str, body: PoolChange) -> Pool:
 
 @router.get("/nodes", response=list[NodeOut])
 @paginate(Paged)
-def list_nodes(request: HttpRequest, pool: str = "") -> QuerySet[Node]:
+def list_nodes(request: HttpRequest, pool: str = "") -> Listed:
     actor_of(request).require(Scope.READ, to="see the lab")
-    return lab_nodes().filter(pool__name=pool) if pool else lab_nodes()
+    found = nodes_in_service().filter(pool__name=pool) if pool else nodes_in_service()
+    return Listed(found.count(), lambda part: describe_nodes(found[part]))
 
 
 @router.get("/nodes/{name}", response=NodeOut)
-def get_node(request: HttpRequest, name: str) -> Node:
-    return _node(request, name, Scope.READ, "see the lab")
+def get_node(request: HttpRequest, name: str) -> dict[str, Any]:
+    return describe_nodes([_node(request, name, Scope.READ, "see the lab")])[0]
 
 
 @router.post("/nodes/{name}/drain", response=NodeOut)
-def drain(request: HttpRequest, name: str, body: DrainIn = DrainIn()) -> Node:  # noqa: B008
+def drain(request: HttpRequest, name: str, body: DrainIn = DrainIn()) -> dict[str, Any]:  # noqa: B008
     """No new job goes to the node or card. Running jobs finish."""
     node = _node(request, name, Scope.ADMIN, "drain a node")
     nodes.drain(node, body.card, body.reason, actor_of(request).name)
@@ -122,7 +121,7 @@ def drain(request: HttpRequest, name: str, body: DrainIn = DrainIn()) -> Node:  
 
 
 @router.post("/nodes/{name}/resume", response=NodeOut)
-def resume(request: HttpRequest, name: str, body: ResumeIn = ResumeIn()) -> Node:  # noqa: B008
+def resume(request: HttpRequest, name: str, body: ResumeIn = ResumeIn()) -> dict[str, Any]:  # noqa: B008
     nodes.resume(
         _node(request, name, Scope.ADMIN, "resume a node"), body.card, actor_of(request).name
     )

@@ -1,9 +1,25 @@
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from ninja import Field, Schema
 from ninja.pagination import PaginationBase
+
+
+@dataclass(frozen=True)
+class Listed:
+    """In place of a query set, for a list with a cheaper way to its length or its pages."""
+
+    length: int
+    page: Callable[[slice], Any]
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, part: slice) -> Any:
+        return self.page(part)
 
 
 class Paged(PaginationBase):

@@ -6,7 +6,7 @@ from django.http import HttpRequest, StreamingHttpResponse
 from ninja import Field, Router, Schema, Status
 from ninja.pagination import paginate
 
-from dashboard.api.paging import Paged
+from dashboard.api.paging import Listed, Paged
 from dashboard.api.schemas import Body, RunOut, Terms, loaded
 from dashboard.identity import actor_of, find, find_in_project, find_pool, find_project, find_run
 from orchestrator.domain.flakiness import State
@@ -118,8 +118,10 @@ def list_flaky(
 
 @router.get("/projects/{slug}/tests", response=list[TestOut])
 @paginate(Paged)
-def list_tests(request: HttpRequest, slug: str, search: str = "") -> QuerySet[Test]:
-    return tests.search_tests(find_project(request, slug), search)
+def list_tests(request: HttpRequest, slug: str, search: str = "") -> Listed:
+    project = find_project(request, slug)
+    found = tests.search_tests(project, search)
+    return Listed(found.count() if search else tests.count_tests(project), found.__getitem__)
 
 
 @router.get("/projects/{slug}/slow-tests", response=list[TimingOut])

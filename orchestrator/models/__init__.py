@@ -22,7 +22,7 @@ from orchestrator.models.lab import Card, Node, Pool, ServerPulse
 from orchestrator.models.leases import HeldCard, Lease
 from orchestrator.models.notices import MainStatus, Notice, NoticeFormat, NoticeHook
 from orchestrator.models.projects import Language, Project, Secret
-from orchestrator.models.results import Environment, FailureText, Result, Series, Test
+from orchestrator.models.results import Environment, FailureText, Result, Series, Test, TestTally
 from orchestrator.models.runs import Attempt, AttemptFile, Cause, Event, Job, Purpose, Run
 from orchestrator.models.upkeep import AuditEntry, Pin, Schedule, ScheduleKind
 from orchestrator.models.uploads import Upload
@@ -80,6 +80,7 @@ __all__ = [
     "SeriesTiming",
     "ServerPulse",
     "Test",
+    "TestTally",
     "Upload",
     "UsageHour",
     "User",

@@ -30,6 +30,18 @@ class Test(models.Model):
         return self.name
 
 
+class TestTally(models.Model):
+    """Spares a list of tests from counting them. A project with none may have no row."""
+
+    __test__ = False
+
+    project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="+")
+    tests = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.tests} tests"
+
+
 class Series(models.Model):
     """One test in one job name on one pool."""
 

@@ -136,6 +136,9 @@ class Job(Progress):
 
     class Meta(Progress.Meta):
         ordering = ["id"]
+        indexes = [
+            models.Index(fields=["pool", "state"], condition=Q(outcome=None), name="queue_lengths")
+        ]
 
     def __str__(self) -> str:
         return f"{self.title} on {self.pool}" if self.pool else self.title
@@ -229,6 +232,9 @@ class Attempt(Progress):
         ]
         indexes = [
             models.Index(fields=["state"], condition=Q(outcome=None), name="unfinished_attempts"),
+            models.Index(
+                fields=["ready_at"], condition=Q(state=State.QUEUED.value), name="longest_waits"
+            ),
             models.Index(fields=["node", "-id"], name="attempts_of_node"),
             models.Index(fields=["ended_at"], name="recent_card_use"),
             models.Index(

@@ -119,7 +119,7 @@ def _add_junit(
                 f"In the report {name}, different tests share a name and count as one."
             )
     for case, result in cases.items():
-        names = seen.get((case.classname, case.name), [])
+        names = seen.get((case.classname, case.name)) if seen else None
         if not names:
             result.name = _unused_name(label(case), case, plugin.results)
             plugin.results[result.name] = result
@@ -135,9 +135,10 @@ def _add_junit(
 
 def _unused_name(wanted: str, case: CaseId, taken: dict[str, TestResult]) -> str:
     name = clean_name(wanted)
-    if name in taken:
-        name = clean_name("::".join([*case.suites, case.classname, case.name]))
-    stem, number = name, 1
+    if name not in taken:
+        return name
+    stem = name = clean_name("::".join([*case.suites, case.classname, case.name]))
+    number = 1
     while name in taken:
         number += 1
         name = clean_name(f"{stem} ({number})")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from orchestrator.parsers.junit_suite import PYTEST_SUITE, CaseId, Tests, merge_
 from orchestrator.parsers.junit_text import restore, xml_pieces
 from orchestrator.parsers.result_text import (
     MAX_DETAIL,
+    MAX_NAME,
     DetailBudget,
     ReportError,
     both_ends,
@@ -56,8 +58,9 @@ def read_junit(path: Path, budget: DetailBudget | None = None) -> JUnitReport:
         raise ReportError(f"it is not well-formed XML: {clean_text(restore(cause), 200)}") from None
     except OSError as error:
         raise ReportError((error.strerror or "it cannot be opened").lower()) from None
-    merge_into(reader.tests.results, reader.report.results)
-    reader.report.results = reader.tests.results
+    if reader.tests.results:
+        merge_into(reader.tests.results, reader.report.results)
+        reader.report.results = reader.tests.results
     return reader.report
 
 
@@ -75,9 +78,12 @@ class _Reader:
         """The open pytest suite's depth, declared count and tests."""
         self._cases: list[tuple[int, Case]] = []
         self._child: tuple[int, Child] | None = None
+        # The cases of a class then share one string.
+        self._classname = lru_cache(maxsize=1)(_name)
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        tag = tag.rpartition("}")[2]
+        if "}" in tag:
+            tag = tag.rpartition("}")[2]
         self.depth += 1
         if self.depth == 1 and tag not in ROOTS:
             root = clean_text(tag, 60)
@@ -113,7 +119,7 @@ class _Reader:
         """lxml calls this at the end of the document."""
 
     def _open_suite(self, attributes: Mapping[str, str]) -> None:
-        name = _name(attributes, "name")
+        name = _name(attributes.get("name"))
         self._suites += (name,)
         self._suite_depths.append(self.depth)
         if name == PYTEST_SUITE and self._pytest_call is None:
@@ -142,8 +148,9 @@ class _Reader:
 
     def _close_case(self, case: Case) -> None:
         result = interpret(case, self._budget)
-        classname = _name(case.attributes, "classname") or _name(case.attributes, "class")
-        name = _name(case.attributes, "name") or _name(case.attributes, "id")
+        get = case.attributes.get
+        classname = self._classname(get("classname") or get("class"))
+        name = _name(get("name") or get("id"))
         if not name and not classname and not result.outcome.is_failure:
             self.report.nameless_cases += 1
             return
@@ -151,6 +158,8 @@ class _Reader:
         tests.add(CaseId(self._suites, classname, name or "(no name)"), result)
 
 
-def _name(attributes: Mapping[str, str], key: str) -> str:
-    value = attributes.get(key)
-    return clean_name(restore(value)) if value else ""
+def _name(value: str | None) -> str:
+    if not value:
+        return ""
+    # What XML forbids arrives as stand-ins, which are not ASCII.
+    return value if value.isascii() and len(value) <= MAX_NAME else clean_name(restore(value))

@@ -19,15 +19,12 @@ class CaseId(NamedTuple):
 
     def label(self) -> str:
         """A name for people, without the parts that repeat each other."""
-        suites = [
-            suite
-            for suite in self.suites
-            if suite not in _UNINFORMATIVE_SUITES
-            and suite != self.name
-            and not self.classname.startswith(suite)
-        ]
-        classname = [self.classname] if self.classname not in ("", self.name) else []
-        return "::".join([*suites, *classname, self.name])
+        suites, classname, name = self
+        label = f"{classname}::{name}" if classname and classname != name else name
+        for suite in suites[::-1]:
+            if not (suite in _UNINFORMATIVE_SUITES or suite == name or classname.startswith(suite)):
+                label = f"{suite}::{label}"
+        return label
 
 
 @dataclass
@@ -73,6 +70,9 @@ class Tests:
 
 def merge_into(results: dict[CaseId, TestResult], more: dict[CaseId, TestResult]) -> None:
     """Add another file's or pytest call's results, of which any failure stands."""
+    if not results:
+        results.update(more)
+        return
     for case_id, result in more.items():
         earlier = results.get(case_id)
         results[case_id] = worst_of(earlier, result, concurrent=True) if earlier else result

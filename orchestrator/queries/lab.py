@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Protocol
 
 from django.conf import settings
 from django.db.models import Count, Prefetch, Q, QuerySet
@@ -39,26 +40,40 @@ class PoolSize:
     held: int
 
 
+class Vitality(Protocol):
+    """A node, or these columns of one."""
+
+    @property
+    def last_seen_at(self) -> datetime | None: ...
+    @property
+    def drain_reason(self) -> str: ...
+    @property
+    def problem(self) -> str: ...
+
+
 def _heard_since(now: datetime) -> datetime:
     patience = min(settings.HEARTBEAT_SECONDS * _MISSED_HEARTBEATS, settings.LEASE_SECONDS)
     return now - timedelta(seconds=patience)
 
 
-def is_online(node: Node, now: datetime) -> bool:
+def is_online(node: Vitality, now: datetime) -> bool:
     return node.last_seen_at is not None and node.last_seen_at > _heard_since(now)
 
 
-def node_status(node: Node, now: datetime) -> str:
+def node_status(node: Vitality, now: datetime) -> str:
     if not is_online(node, now):
         return "offline"
     return "drained" if node.drain_reason else "unhealthy" if node.problem else "online"
 
 
+def nodes_in_service() -> QuerySet[Node]:
+    return Node.objects.filter(retired=False).select_related("pool").order_by("pool__name", "name")
+
+
 def lab_nodes() -> QuerySet[Node]:
     """Every node in service, with its cards and leases, in three queries."""
     leases = Lease.objects.select_related("attempt__job__run__project").defer("attempt__selection")
-    nodes = Node.objects.filter(retired=False).select_related("pool").order_by("pool__name", "name")
-    return nodes.prefetch_related("cards", Prefetch("leases", leases.order_by("pk")))
+    return nodes_in_service().prefetch_related("cards", Prefetch("leases", leases.order_by("pk")))
 
 
 def ailing_nodes(now: datetime) -> QuerySet[Node]:

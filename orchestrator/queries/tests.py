@@ -20,6 +20,7 @@ from orchestrator.models import (
     SeriesHealth,
     SeriesTiming,
     Test,
+    TestTally,
 )
 from orchestrator.queries.results import latest_results
 
@@ -60,6 +61,10 @@ def search_tests(project: Project, text: str) -> QuerySet[Test]:
     if not text:
         return project.tests.order_by("pk")
     return project.tests.filter(name__icontains=text).order_by("name")
+
+
+def count_tests(project: Project) -> int:
+    return TestTally.objects.filter(project=project).values_list("tests", flat=True).first() or 0
 
 
 def test_history(test: Test) -> list[SeriesHistory]:

@@ -6,12 +6,23 @@ from datetime import datetime, timedelta
 
 from django.db.models import Count, Min, Q, QuerySet
 
+from orchestrator import sql
 from orchestrator.domain.lifecycle import State
-from orchestrator.models import Attempt, Card, HeldCard, Node, Notice
+from orchestrator.models import Attempt, Card, HeldCard, Job, Node, Notice, Pool
 from orchestrator.queries.lab import node_status
 from orchestrator.storage.disk import free_and_total
 
 Labels = tuple[str, ...]
+
+# It walks the queue from its oldest, and stops at the pool's first job.
+_FIRST_READY = """
+SELECT pool, (
+    SELECT a.ready_at FROM orchestrator_attempt a
+    WHERE a.state = 'queued' AND a.ready_at IS NOT NULL
+        AND (SELECT coalesce(pool_id, 0) FROM orchestrator_job WHERE id = a.job_id) = pool
+    ORDER BY a.ready_at LIMIT 1
+) FROM unnest(%(pools)s::bigint[]) pool
+"""
 
 
 @dataclass(frozen=True)
@@ -43,8 +54,12 @@ def _first_end(attempts: QuerySet[Attempt]) -> datetime | None:
 
 
 def _work(now: datetime) -> list[Vital]:
-    unfinished = Attempt.objects.filter(outcome=None).order_by()
-    rows = unfinished.values_list("job__pool__name", "state").annotate(Count("pk"), Min("ready_at"))
+    pools = dict(Pool.objects.values_list("pk", "name"))
+    # A job's state is that of its one unfinished attempt, and jobs can be counted from an index.
+    unfinished = Job.objects.filter(outcome=None).order_by()
+    rows = list(unfinished.values_list("pool", "state").annotate(count=Count("*")))
+    queued = [pool or 0 for pool, state, _ in rows if state == State.QUEUED]
+    waits = dict(sql.rows(_FIRST_READY, pools=queued))
     lately = Attempt.objects.filter(ended_at__gt=now - timedelta(hours=1)).exclude(outcome=None)
     ended = lately.order_by().values_list("job__pool__name", "outcome").annotate(Count("pk"))
     return [
@@ -52,13 +67,13 @@ def _work(now: datetime) -> list[Vital]:
             "attempts",
             "Unfinished attempts.",
             ("pool", "state"),
-            {(pool or "", state): count for pool, state, count, _ in rows},
+            {(pools.get(pool, ""), state): count for pool, state, count in rows},
         ),
         Vital(
             "queue_wait_seconds",
             "How long the oldest ready attempt has waited.",
             ("pool",),
-            {(pool or "",): _age(at, now) for pool, state, _, at in rows if state == State.QUEUED},
+            {(pools.get(pool, ""),): _age(at, now) for pool, at in waits.items()},
         ),
         Vital(
             "attempts_last_hour",
@@ -70,8 +85,9 @@ def _work(now: datetime) -> list[Vital]:
 
 
 def _lab(now: datetime) -> list[Vital]:
-    nodes = Node.objects.filter(retired=False).select_related("pool")
-    statuses = Counter((node.pool.name, node_status(node, now)) for node in nodes)
+    columns = ("pool__name", "last_seen_at", "drain_reason", "problem")
+    nodes = Node.objects.filter(retired=False).values_list(*columns, named=True)
+    statuses = Counter((node.pool__name, node_status(node, now)) for node in nodes)
     unusable = Count("pk", filter=~Q(problem="", drain_reason=""))
     in_service = Card.objects.filter(node__retired=False).order_by()
     cards = in_service.values_list("node__pool__name").annotate(all=Count("pk"), bad=unusable)

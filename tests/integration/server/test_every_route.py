@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
 
-from tests.routes import API, api_routes, examples, filled, page_routes
+from tests.routes import API, api_routes, examples, filled, page_routes, viewed
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "15"))
 schemathesis.serializer.alias("application/gzip", "application/octet-stream")
@@ -22,7 +22,7 @@ def query_counts(site, project):
     browser, values, counts = site.browser(), examples(project), {}
     for route in [*page_routes(), *(path for method, path in api_routes() if method == "GET")]:
         with CaptureQueriesContext(connection) as queries:
-            response = browser.get(filled(route, values))
+            response = browser.get(viewed(route, values))
             response.getvalue()
         if response.status_code == 200:
             counts[route] = len(queries)

@@ -135,3 +135,18 @@ def test_agents_on_one_machine_lease_different_ports(site):
         site.node(name, hostname=host).hello()
     bases = dict(Node.objects.values_list("name", "port_base"))
     assert bases == {"first": 20000, "second": 21200, "third": 20000}
+
+
+def test_the_list_of_nodes_says_who_holds_which_cards(site):
+    site.node("a100-1", cards=2)
+    site.node("p800-1", "p800", cards=0)
+    attempt = site.start({"unit": {"cards": 2}})["jobs"][0]["attempts"][0]["id"]
+    listed = site.admin.get("/nodes", limit=1)
+    [node] = listed["items"]
+    assert (listed["count"], listed["next"]) == (2, "/api/v1/nodes?limit=1&offset=1")
+    assert (node["pool"], node["status"], node["labels"]) == ("a100", "online", ["a100"])
+    assert [card["index"] for card in node["cards"]] == [0, 1]
+    assert node["leases"] == [{"attempt_id": attempt, "cards": [0, 1]}]
+    assert site.admin.get("/nodes/a100-1") == node
+    [bare] = site.admin.get("/nodes", pool="p800")["items"]
+    assert (bare["name"], bare["cards"], bare["leases"]) == ("p800-1", [], [])

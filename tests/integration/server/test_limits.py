@@ -11,7 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from dashboard import rate_limit
 from orchestrator.domain import uploads
-from orchestrator.models import LoginFailure, Project, Role, User
+from orchestrator.models import Attempt, LoginFailure, Project, Role, User
 from orchestrator.storage import disk, log_cap
 from orchestrator.storage.attempt_files import attempt_folder
 from tests.integration.server.site import Caller
@@ -122,7 +122,9 @@ def test_metrics_tell_the_labs_state_in_few_queries(site, django_assert_max_num_
     site.start({name: {"cards": 5} for name in "abc"})
     node.work(1)
     node.take()
-    with django_assert_max_num_queries(12):
+    site.start({"other": {"pools": ["p800"]}})
+    Attempt.objects.filter(job__name="c").update(ready_at=F("ready_at") - timedelta(hours=1))
+    with django_assert_max_num_queries(14):
         text = Caller(site.admin.token, "").request("GET", "/metrics").text
     found = {
         (sample.name.removeprefix("testyard_"), *sorted(sample.labels.values())): sample.value
@@ -137,6 +139,7 @@ def test_metrics_tell_the_labs_state_in_few_queries(site, django_assert_max_num_
         ("cards", "a100"): 8,
         ("cards_leased", "a100"): 5,
     }.items() <= found.items()
+    assert found["queue_wait_seconds", "a100"] >= 3600 > found["queue_wait_seconds", "p800"] > 0
     one_project = site.caller(Role.ADMIN, project=Project.objects.get()).token
     for token, status in ((None, 401), (one_project, 403)):
         refusal = Caller(token, "").request("GET", "/metrics")
