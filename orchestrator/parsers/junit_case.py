@@ -5,7 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from orchestrator.domain.results import TestOutcome, TestResult
-from orchestrator.parsers.result_text import DetailBudget, clean_text, join_messages
+from orchestrator.parsers.result_text import (
+    DetailBudget,
+    clean_text,
+    join_messages,
+    without_blank_ends,
+)
 
 FAILURES = {"failure": TestOutcome.FAILED, "error": TestOutcome.ERROR}
 # Surefire's and nextest's earlier tries: of a test that passed in the end, and one that did not.
@@ -31,6 +36,8 @@ _CTEST_FAILURES = (
     "Failed to change working directory",
 )
 MAX_OUTPUT = 4_000
+# Looking up an enum's member is slow, and most cases pass.
+_PASSED = TestOutcome.PASSED
 
 
 @dataclass(slots=True)
@@ -48,8 +55,11 @@ class Case:
 
 def interpret(case: Case, budget: DetailBudget) -> TestResult:
     """The result, still without its name."""
+    attributes = case.attributes
+    if not (case.children or "status" in attributes or "result" in attributes):
+        return TestResult("", _PASSED, _seconds(attributes))
     outcome, telling = _outcome(case)
-    result = TestResult("", outcome, _seconds(case.attributes))
+    result = TestResult("", outcome, _seconds(attributes))
     if not case.children:
         return result
     tries = [child for child in case.children if child.tag in FLAKY_TRIES + FAILED_TRIES]
@@ -64,14 +74,12 @@ def interpret(case: Case, budget: DetailBudget) -> TestResult:
             for child in case.children
             if child.tag in OUTPUT and child.text.strip()
         ]
-        texts = [child.text.strip() or child.message for child in telling]
+        texts = [without_blank_ends(child.text) or child.message for child in telling]
         result.detail = budget.clean("\n\n".join(texts + output))
     return result
 
 
 def _outcome(case: Case) -> tuple[TestOutcome, list[Child]]:
-    if not (case.children or "status" in case.attributes or "result" in case.attributes):
-        return TestOutcome.PASSED, []
     failures = [child for child in case.children if child.tag in FAILURES]
     if failures:
         return max(FAILURES[child.tag] for child in failures), failures
@@ -90,12 +98,20 @@ def _message(child: Child) -> str:
 
 
 def _seconds(attributes: Mapping[str, str]) -> float:
+    text = attributes.get("time") or attributes.get("duration", "")
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = _localised_seconds(text)
+    return seconds if 0 < seconds < math.inf else 0.0
+
+
+def _localised_seconds(text: str) -> float:
     """Read a time as any locale writes it: `0,160`, `1,024.12`, `1.024,12`."""
-    text = "".join(attributes.get("time", attributes.get("duration", "")).split())
+    text = "".join(text.split())
     if text.count(",") == 1 and text.rfind(",") > text.rfind("."):
         text = text.replace(".", "").replace(",", ".")
     try:
-        seconds = float(text.replace(",", "").replace("'", "").removesuffix("s"))
+        return float(text.replace(",", "").replace("'", "").removesuffix("s"))
     except ValueError:
         return 0.0
-    return seconds if math.isfinite(seconds) and seconds > 0 else 0.0

@@ -18,6 +18,14 @@ def failing(text="", message=""):
     return suite(f'<testcase name="t"><failure message="{message}">{text}</failure></testcase>')
 
 
+@pytest.mark.parametrize("before", ["", "\n \n"])
+def test_a_failures_first_line_keeps_its_indentation(read, before):
+    source = "    def test_a():\n        x = 1"
+    (result,) = read(failing(f"{before}{source}\n  ")).results
+
+    assert result.detail == source
+
+
 def test_the_last_repeat_in_a_file_decides(read):
     assert count(read(suite(FAILS, PASSES)).results) == Counts(tests=1, passed=1, flaky=1)
     assert count(read(suite(PASSES, FAILS)).results) == Counts(tests=1, failed=1)
