@@ -11,7 +11,7 @@ from orchestrator.domain.lifecycle import RED, Outcome
 from orchestrator.domain.rerun import RerunScope
 from orchestrator.domain.text import plural
 from orchestrator.errors import InvalidError
-from orchestrator.models import Job, Purpose, Run, Scope
+from orchestrator.models import Finding, Job, Purpose, Run, Scope
 from orchestrator.queries.coverage import coverage_of
 from orchestrator.queries.failures import findings_of, prospect
 from orchestrator.queries.runs import visible_runs, with_jobs
@@ -37,6 +37,7 @@ def run(request: HttpRequest, run_id: int) -> HttpResponse:
         "failed_tries": sum(bool(job.failed_tests) for job in jobs),
         "coverage": coverage_of(found),
         "findings": findings[:_FINDINGS_SHOWN],
+        "repeats": _repeats(findings),
         "more_findings": len(findings) > _FINDINGS_SHOWN,
         "worth_a_rerun": not outlook.all_hopeless,
         "pinned": outlook.pinned,
@@ -48,6 +49,14 @@ def run(request: HttpRequest, run_id: int) -> HttpResponse:
         **_actions(jobs),
     }
     return render(request, "run.html", context)
+
+
+def _repeats(findings: list[Finding]) -> set[int]:
+    """Those that say what an earlier one says, and have no pin of their own to offer."""
+    firsts: dict[tuple[int, str, bool], int] = {}
+    for each in findings:
+        firsts.setdefault((each.diagnosis.group_id, each.verdict, each.quarantined), each.pk)
+    return {each.pk for each in findings if not each.pinnable} - set(firsts.values())
 
 
 def _actions(jobs: list[Job]) -> dict[str, Any]:

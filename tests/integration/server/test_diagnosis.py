@@ -146,3 +146,13 @@ def test_a_pools_last_node_is_never_drained(site):
     Node.objects.filter(name="a100-2").update(last_seen_at=timezone.now() - timedelta(hours=1))
     node_care.drain_sick_nodes()
     assert site.admin.get("/nodes/a100-1")["status"] == "online"
+
+
+def test_one_error_on_two_pools_is_told_once_and_folded_the_second_time(site):
+    nodes = [site.node(f"{pool}-1", pool) for pool in ("a100", "p800", "cpu")]
+    run = site.start({"unit": {"pools": ["a100", "p800", "cpu"]}})
+    for node, why in zip(nodes, (ILLEGAL, ILLEGAL, "KeyError: 'lr'"), strict=True):
+        node.work(1, report=junit({"first": why}))
+    page = site.browser().get(f"/runs/{run['id']}").text
+    assert page.count('class="cause"') == 3
+    assert page.count("The same error and verdict as above") == 1
