@@ -1,6 +1,7 @@
-"""Why a run that was told to measure has no lines."""
+"""Why `sources` that a run was told to measure have no lines."""
 
 import difflib
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -27,17 +28,31 @@ def unmeasured_sources(run: Run) -> list[Unmeasured]:
     planned = list(ended.values_list("plan__coverage__sources", "outcome"))
     if not (sources := sorted({each for own, _ in planned for each in own or []})):
         return []
-    places = _places(RunHistory(run).paths)
-    absent = [each for each in sources if places and not _is_among(each, places)]
-    if absent:
-        return [Unmeasured(each, False, _nearest(each, places)) for each in absent[:_MOST_TOLD]]
+    if absent := absent_sources(sources, RunHistory(run).paths):
+        return absent
     # A job that failed may never have got to its tests.
     if any(own and outcome == Outcome.PASSED for own, outcome in planned):
         return [Unmeasured(", ".join(sources[:_MOST_TOLD]), True)]
     return []
 
 
-def _places(paths: frozenset[str]) -> set[str]:
+def absent_sources(
+    sources: Sequence[str], paths: Collection[str], measured: Collection[str] = ()
+) -> list[Unmeasured]:
+    """Those that the commit's `paths` lack, and that name no part of a `measured` path."""
+    places = _places(paths)
+    seen = [f"/{path.removesuffix('.py')}/" for path in measured]
+    absent = [
+        each
+        for each in sources
+        if places
+        and not _is_among(each, places)
+        and not any(f"/{each.strip('/').replace('.', '/')}/" in path for path in seen)
+    ]
+    return [Unmeasured(each, False, _nearest(each, places)) for each in absent[:_MOST_TOLD]]
+
+
+def _places(paths: Collection[str]) -> set[str]:
     """Each folder and module, from the root and from one folder down, as the node looks for it."""
     found = {path.removesuffix(".py") for path in paths if path.endswith(".py")}
     folders = {path.rpartition("/")[0] for path in paths}

@@ -6,6 +6,7 @@ from orchestrator.git.history import RunHistory
 from orchestrator.models import Attempt, Measurement
 from orchestrator.parsers.coverage import AttemptCoverage, read_coverage
 from orchestrator.parsers.coverage.unrooted import read_unrooted
+from orchestrator.queries.coverage_causes import absent_sources
 from orchestrator.queries.coverage_history import CoverageHistory
 from orchestrator.queries.reports import files_of
 from orchestrator.queries.uploads import repository_paths
@@ -26,7 +27,14 @@ def read_attempt(attempt: Attempt, history: RunHistory) -> None:
     if read.unmapped:
         first, count = storable(read.unmapped[0], 200), plural(len(read.unmapped), "name")
         remarks.append(f"Coverage leaves out {count} that the repository lacks, such as {first}.")
-    required = (attempt.job.plan.get("coverage") or {}).get("required")
+    planned = attempt.job.plan.get("coverage") or {}
+    # With no lines at all, the run's coverage says why.
+    if read.report.files and (sources := planned.get("sources")):
+        for each in absent_sources(sources, history.paths, [*read.report.files, *read.unmapped]):
+            hint = f" Did you mean '{each.nearest}'?" if each.nearest else ""
+            lack = f"coverage.sources names '{each.source}', which the commit lacks.{hint}"
+            attempt.notes.append(storable(lack, 500))
+    required = planned.get("required")
     # An upload has no pipeline to say that its coverage is optional.
     damaged = read.damaged_files and (required or attempt.job.run.uploaded)
     if damaged or (required and not read.report.totals.lines):

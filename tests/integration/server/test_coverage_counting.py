@@ -181,3 +181,12 @@ def test_an_experiment_is_neither_counted_nor_gated(lib):
     Run.objects.update(purpose="base")
     lib.work("a100", {A: "+---"})
     assert (lib.site.fresh(run)["outcome"], RunCoverage.objects.count()) == ("passed", 0)
+
+
+def test_one_misspelt_source_among_several_is_named_on_its_job(lib):
+    lib.repo.commit({"kernels/c.py": source(2), "third/deep/ops/d.py": source(2)})
+    lib.configure(["a100"], job={"coverage_reports": []}, sources=["lib", "kernals", "ops"])
+    run = lib.run(a100={A: "++--", "third/deep/ops/d.py": "++"})
+    assert run["jobs"][0]["attempts"][0]["notes"] == [
+        "coverage.sources names 'kernals', which the commit lacks. Did you mean 'kernels'?"
+    ]
