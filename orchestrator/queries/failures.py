@@ -22,7 +22,7 @@ class Prospect:
     """What a re-run of a run's red jobs can be expected to do."""
 
     hopeless: dict[int, str]
-    """A sentence for each job that will probably fail again, by its id."""
+    """Why each job that will probably fail again will, by its id."""
     all_hopeless: bool
     pinned: set[int]
     """The findings whose suspect package has been pinned since."""
@@ -79,9 +79,7 @@ def prospect(run: Run, findings: Iterable[Finding]) -> Prospect:
             continue
         red.add(attempt.job_id)
         if finding.rerun_helps is False and finding.pk not in pinned:
-            why = _NO_USE[Verdict(finding.verdict)]
-            sentence = f"A re-run of {attempt.job} is unlikely to help: {why}."
-            hopeless.setdefault(attempt.job_id, sentence)
+            hopeless.setdefault(attempt.job_id, _NO_USE[Verdict(finding.verdict)])
     return Prospect(hopeless, bool(red) and red == hopeless.keys(), pinned)
 
 

@@ -20,11 +20,34 @@ from orchestrator.services import audit, lifecycle, scheduling
 from workers.protocol.messages import Ending
 
 
+@dataclass(frozen=True)
+class Remark:
+    job: str
+    text: str
+    hopeless: bool = False
+    """The text says why the job will probably fail again."""
+
+    @property
+    def brief(self) -> str:
+        return f"{self.job}: {self.text}"
+
+    def __str__(self) -> str:
+        warning = f"A re-run of {self.job} is unlikely to help: {self.text}"
+        return warning if self.hopeless else self.brief
+
+
 @dataclass
 class Rerun:
     attempts: list[Attempt] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    unlikely_to_help: bool = False
+    remarks: list[Remark] = field(default_factory=list)
+
+    @property
+    def notes(self) -> list[str]:
+        return list(map(str, self.remarks))
+
+    @property
+    def unlikely_to_help(self) -> bool:
+        return any(each.hopeless for each in self.remarks)
 
 
 def rerun(
@@ -49,10 +72,10 @@ def rerun(
             if last_seen_attempt is not None and history[-1].pk > last_seen_attempt:
                 raise ConflictError(f"{history[-1].job} has been re-run since you last looked.")
             fields = _next_attempt(history, only_failed_tests=scope == RerunScope.FAILED_TESTS)
-            done.notes += [f"{history[-1].job}: {note}" for note in fields.get("notes", [])]
+            name = str(history[-1].job)
+            done.remarks += [Remark(name, note) for note in fields.get("notes", [])]
             if job_id in hopeless:
-                done.notes.append(hopeless[job_id])
-                done.unlikely_to_help = True
+                done.remarks.append(Remark(name, f"{hopeless[job_id]}.", hopeless=True))
             done.attempts.append(lifecycle.queue_attempt(history[-1], cause, actor=actor, **fields))
         jobs = ", ".join(str(each.job) for each in done.attempts)
         audit.record(actor, "re-ran", f"Run {run.pk}, {scope}: {jobs}", run.project_id)
@@ -80,7 +103,7 @@ def rerun_group(group: FailureGroup, actor: str) -> Rerun:
             refusal = error
             continue
         done.attempts += again.attempts
-        done.notes += again.notes
+        done.remarks += again.remarks
     if not done.attempts:
         raise refusal
     return done

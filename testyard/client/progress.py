@@ -8,6 +8,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
+from orchestrator.domain.lifecycle import RED
 from orchestrator.domain.text import duration
 from testyard.client.api import Api, Json
 
@@ -76,11 +77,10 @@ def wait_for(api: Api, run: Json, *, quiet: bool = False) -> Json:
 
 def print_run(api: Api, run: Json) -> None:
     console.print(run_table(run))
-    causes = api.get(f"/runs/{run['id']}/failures", limit=_FAILURES_READ)["items"]
-    for job in run["jobs"]:
+    red = [job for job in run["jobs"] if job["outcome"] in RED and not job["excuse"]]
+    causes = api.get(f"/runs/{run['id']}/failures", limit=_FAILURES_READ)["items"] if red else []
+    for job in red:
         last = job["attempts"][-1]
-        if job["outcome"] not in ("failed", "timed_out", "infra_error") or job["excuse"]:
-            continue
         failures = api.get(f"/attempts/{last['id']}/tests", outcome="red", limit=_FAILURES_SHOWN)
         console.print(Text(f"\n{job_label(job)}: {printable(last['summary'])}", "red"))
         for failure in failures["items"]:

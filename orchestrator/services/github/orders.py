@@ -18,7 +18,6 @@ from orchestrator.services import audit, cancellation, excuses, reruns
 from orchestrator.services.github import checks, pulls
 
 _MOST_NAMED = 10
-_NO_USE = re.compile(r"^A re-run of (.+?) is unlikely to help:")
 
 
 def named_commit(command: Command) -> str:
@@ -74,7 +73,7 @@ class Orders:
         jobs = _some([str(attempt.job) for attempt in done.attempts])
         warning = f" **{word(self._language, 'no_use')}**" if done.unlikely_to_help else ""
         # The warning says it once, so each job's note keeps only the reason.
-        brief = (_NO_USE.sub(r"\1:", note) for note in done.notes[:_MOST_NAMED])
+        brief = (each.brief for each in done.remarks[:_MOST_NAMED])
         notes = "".join(f"\n  - {prose(f'Note: {note}', 300)}" for note in brief)
         return self._say("rerunning", jobs=jobs) + warning + notes
 
