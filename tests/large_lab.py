@@ -34,6 +34,7 @@ class LargeLab:
     def __init__(self, project, *, tests_a_job=500, runs_a_unit=67, queued_a_unit=100):
         self.project, self.units = project, 0
         self.sizes = tests_a_job, runs_a_unit, queued_a_unit
+        self._hour = timezone.now().replace(minute=0, second=0, microsecond=0)
         self.pools = [models.Pool.objects.get_or_create(name=name)[0] for name in POOLS]
 
     def grow(self, units):
@@ -208,10 +209,7 @@ class LargeLab:
             )
             for n, each in enumerate(series[::10])
         )
-        hours = [
-            now.replace(minute=0, second=0, microsecond=0) - timedelta(hours=self.units * 87 - n)
-            for n in range(87)
-        ]
+        hours = [self._hour - timedelta(hours=self.units * 87 - n) for n in range(87)]
         models.UsageHour.objects.bulk_create(
             models.UsageHour(
                 hour=hour,
