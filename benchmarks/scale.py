@@ -1,12 +1,16 @@
 """Every page and list in a busy lab's year, beside a tenth of it: python -m benchmarks.scale
 
-The lab is generated. With --keep, the site then stays up to be looked at.
+Both labs are generated and run side by side. Requests go to them in turn, so that the machine's
+slow moments fall on both. With --keep, the larger site then stays up to be looked at.
 """
 
 import argparse
+import multiprocessing
 import os
 import statistics
 import time
+from contextlib import ExitStack
+from functools import partial
 
 import django
 from django.db import connection
@@ -16,7 +20,7 @@ from tests.stack import Stack, scratch_home
 from testyard.launcher.home import Home
 from testyard.launcher.services import server_settings
 
-ROUNDS = 15
+ROUNDS = 25
 
 
 def timed(work):
@@ -25,20 +29,53 @@ def timed(work):
     return time.perf_counter() - began
 
 
-def measure(stack, project):
+def fill(settings, units):
+    """Returns the address of each route, and the seconds of placement's passes."""
+    os.environ |= settings | {"DJANGO_SETTINGS_MODULE": "testyard.settings"}
+    django.setup()
+    from orchestrator.models import Project
     from orchestrator.services import scheduling
+    from tests.large_lab import LargeLab
     from tests.routes import api_routes, examples, page_routes, viewed
 
-    # The first pass leases the free cards and writes every reason. The next ones are the usual.
-    first_pass = timed(scheduling.schedule)
-    seconds = {"placement": statistics.median(timed(scheduling.schedule) for _ in range(5))}
+    project = Project.objects.get()
+    LargeLab(project).grow(units)
+    # What autovacuum and checkpoints would have done in the course of the year.
+    for chore in ("VACUUM", "CHECKPOINT"):
+        connection.cursor().execute(chore)
+    # The first pass leases every free card. In the last ones, all reasons are written.
+    passes = [timed(scheduling.schedule) for _ in range(ROUNDS)]
+    connection.cursor().execute("VACUUM")
+    routes = [*page_routes(), *(path for method, path in api_routes() if method == "GET")]
     values = examples(project)
-    for route in [*page_routes(), *(path for method, path in api_routes() if method == "GET")]:
-        url = stack.url + viewed(route, values)
-        if stack.api.get(url).status_code == 200:
-            times = [timed(lambda url=url: stack.api.get(url)) for _ in range(ROUNDS)]
-            seconds[route] = statistics.median(times)
-    return seconds | {"placement, first pass": first_pass}
+    return {route: viewed(route, values) for route in routes}, passes
+
+
+class Lab:
+    def __init__(self, cleanup, units):
+        self.home = cleanup.enter_context(scratch_home())
+        # Leases must not run out: the generated nodes have no agents.
+        self.stack = cleanup.enter_context(Stack(self.home, TESTYARD_LEASE_SECONDS="86400"))
+        repo = Repository(self.home / "repo")
+        repo.commit()
+        self.stack.project(repo)
+        # Paused while the lab is still empty, the sweep holds no lock and takes no processor.
+        cleanup.enter_context(self.stack.paused("sweep"))
+        # Django is set up once in a process, and each lab has a database of its own.
+        with multiprocessing.get_context("spawn").Pool(1) as process:
+            self.paths, self.passes = process.apply(fill, (server_settings(Home(self.home)), units))
+
+    def get(self, route):
+        return self.stack.api.get(self.stack.url + self.paths[route])
+
+
+def compare(labs, route):
+    rounds = [[timed(partial(lab.get, route)) for lab in labs] for _ in range(ROUNDS)]
+    return [statistics.median(seconds) for seconds in zip(*rounds, strict=True)]
+
+
+def show(name, tenth, whole):
+    print(f"{tenth * 1000:7.0f} {whole * 1000:7.0f} {whole / tenth:6.2f}x  {name}", flush=True)
 
 
 def main():
@@ -46,35 +83,18 @@ def main():
     parser.add_argument("--units", type=int, default=100, help="100 is 10 million results.")
     parser.add_argument("--keep", action="store_true")
     options = parser.parse_args()
-    # Leases must not run out: the generated nodes have no agents.
-    with scratch_home() as home, Stack(home, TESTYARD_LEASE_SECONDS="86400") as stack:
-        os.environ |= server_settings(Home(home)) | {"DJANGO_SETTINGS_MODULE": "testyard.settings"}
-        django.setup()
-        from orchestrator.models import Project, Result
-        from tests.large_lab import LargeLab
-
-        repo = Repository(home / "repo")
-        repo.commit()
-        project = Project.objects.get(slug=stack.project(repo))
-        lab, figures = LargeLab(project), []
-        # Paused while the lab is still empty, the sweep holds no lock and takes no processor.
-        with stack.paused("sweep"):
-            for units in (options.units // 10, options.units):
-                lab.grow(units - lab.units)
-                # What autovacuum would have done in the course of the year.
-                connection.cursor().execute("VACUUM")
-                figures.append(measure(stack, project))
-        tenth, whole = figures
-        print(f"{Result.objects.count():,} results. Milliseconds at a tenth, and in full:")
-        for name in sorted(whole, key=lambda name: -whole[name] / tenth[name]):
-            ratio = whole[name] / tenth[name]
-            print(
-                f"{tenth[name] * 1000:7.0f} {whole[name] * 1000:7.0f} {ratio:6.2f}x  {name}",
-                flush=True,
-            )
+    with ExitStack() as cleanup:
+        labs = _, whole = [Lab(cleanup, units) for units in (options.units // 10, options.units)]
+        shown = [route for route in whole.paths if whole.get(route).status_code == 200]
+        figures = {route: compare(labs, route) for route in shown}
+        print(f"{len(shown)} routes. Milliseconds at a tenth, and in full:")
+        for route in sorted(shown, key=lambda route: figures[route][0] / figures[route][1]):
+            show(route, *figures[route])
+        show("placement, first pass", *(lab.passes[0] for lab in labs))
+        show("placement, usual pass", *(statistics.median(lab.passes[-10:]) for lab in labs))
         if options.keep:
-            print(f"It is at {stack.url}, with its home in {home}. Ctrl-C stops it.", flush=True)
-            stack.process.wait()
+            print(f"It is at {whole.stack.url}, with its home in {whole.home}.", flush=True)
+            whole.stack.process.wait()
 
 
 if __name__ == "__main__":

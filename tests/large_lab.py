@@ -51,7 +51,9 @@ class LargeLab:
             self._coverage([each.job.run for each in attempts[:: len(self.pools)]])
             _write_log(attempts[::9][-1], lines=200 * tests)
             self._runs("lint", 3 * runs, self.pools[:1], nodes[1], 0)
-            self._runs(name, queued, self.pools[self.units % 3 :][:1], None, 0)
+        # As in a real lab, the queue is the newest part of each table.
+        for unit in range(self.units - units + 1, self.units + 1):
+            self._runs(f"suite-{unit}", queued, self.pools[unit % 3 :][:1], None, 0)
         with connection.cursor() as cursor:
             cursor.execute("ANALYZE")
 

@@ -15,6 +15,12 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="attempt",
             index=models.Index(
+                condition=models.Q(("state", "queued")), fields=["id"], name="queue_in_order"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(
                 condition=models.Q(("state", "queued")), fields=["ready_at"], name="longest_waits"
             ),
         ),

@@ -232,9 +232,8 @@ class Attempt(Progress):
         ]
         indexes = [
             models.Index(fields=["state"], condition=Q(outcome=None), name="unfinished_attempts"),
-            models.Index(
-                fields=["ready_at"], condition=Q(state=State.QUEUED.value), name="longest_waits"
-            ),
+            models.Index(fields=["id"], condition=Q(state="queued"), name="queue_in_order"),
+            models.Index(fields=["ready_at"], condition=Q(state="queued"), name="longest_waits"),
             models.Index(fields=["node", "-id"], name="attempts_of_node"),
             models.Index(fields=["ended_at"], name="recent_card_use"),
             models.Index(

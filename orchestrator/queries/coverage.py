@@ -1,6 +1,6 @@
 """Coverage for pages and the API. Trends read rows alone."""
 
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 
 from orchestrator.domain.coverage import FileCoverage, StorageError, pools_by_line
 from orchestrator.domain.coverage.digest import Digest
@@ -8,7 +8,7 @@ from orchestrator.errors import NotFoundError
 from orchestrator.models import Measurement, Project, Run, RunCoverage
 from orchestrator.storage.coverage_files import MERGED, of_pool, read_report
 
-_BRANCHES = 12
+_BRANCHES, _RUNS_FOR_BRANCHES = 12, 500
 
 
 def coverage_of(run: Run) -> RunCoverage | None:
@@ -41,9 +41,9 @@ def _of_branch(project: Project, ref: str) -> QuerySet[RunCoverage]:
 
 def measured_branches(project: Project) -> list[str]:
     """The default branch, then the most recent."""
-    refs = project.runs.filter(coverage__complete=True).values("ref").annotate(last=Max("pk"))
-    recent = refs.order_by("-last").values_list("ref", flat=True)[:_BRANCHES]
-    return list(dict.fromkeys([project.default_branch, *recent]))
+    measured = project.runs.filter(coverage__complete=True).order_by("-pk")
+    recent = measured.values_list("ref", flat=True)[:_RUNS_FOR_BRANCHES]
+    return list(dict.fromkeys([project.default_branch, *recent]))[: 1 + _BRANCHES]
 
 
 def lines_alone(digest: Digest, pool: str = "") -> list[tuple[str, str, list[int]]]:

@@ -103,7 +103,7 @@ def first_pool_name() -> str:
 
 
 def queued_attempts() -> QuerySet[Attempt]:
-    queued = Attempt.objects.filter(outcome=None, state=State.QUEUED).defer("selection")
+    queued = Attempt.objects.filter(state=State.QUEUED).defer("selection")
     return queued.select_related("job__run__project", "job__pool")
 
 

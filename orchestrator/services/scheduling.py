@@ -17,6 +17,9 @@ from orchestrator.services.database import Lock, database_now, lock_until_commit
 from workers.protocol.messages import RUN_TASK
 
 _RESEND_AFTER = timedelta(seconds=2)
+# When a pool goes down, its whole queue has news. The newest get it first, and the sweep brings the
+# rest theirs, so that no pass holds the lock for long.
+_REASONS_A_PASS = 1000
 
 _QUEUE = """
 SELECT a.id, a.waiting_reason, extract(epoch FROM a.ready_at)::float8, a.avoid_nodes,
@@ -62,7 +65,8 @@ def schedule() -> None:
         competing = len({request.project for request in queue}) > 1
         nodes = node_states(now)
         plan = place(queue, nodes, now.timestamp(), recent_card_seconds(now) if competing else None)
-        news = {pk: why for pk, why in plan.waiting.items() if why != reasons[pk]}
+        changed = sorted(pk for pk, why in plan.waiting.items() if why != reasons[pk])
+        news = {pk: plan.waiting[pk] for pk in changed[-_REASONS_A_PASS:]}
         news |= {grant.request: "Waiting for its node to start it." for grant in plan.grants}
         written = (
             sql.rows(_WRITE_REASONS, ids=list(news), reasons=list(news.values())) if news else []

@@ -6,7 +6,7 @@ from django.db import IntegrityError
 from django.utils import timezone
 
 from orchestrator.models import HeldCard, Lease, Node, Result, ServerPulse
-from orchestrator.services import broker_accounts, leases
+from orchestrator.services import broker_accounts, leases, scheduling
 from tests.integration.server.site import Caller, junit
 from workers.protocol.messages import API_PREFIX, VERSION_HEADER
 
@@ -150,3 +150,11 @@ def test_the_list_of_nodes_says_who_holds_which_cards(site):
     assert site.admin.get("/nodes/a100-1") == node
     [bare] = site.admin.get("/nodes", pool="p800")["items"]
     assert (bare["name"], bare["cards"], bare["leases"]) == ("p800-1", [], [])
+
+
+def test_a_long_queue_gets_its_reasons_over_several_passes_newest_first(site, monkeypatch):
+    monkeypatch.setattr(scheduling, "_REASONS_A_PASS", 2)
+    run = site.start({name: {} for name in "abc"})
+    assert [bool(job["waiting_reason"]) for job in run["jobs"]] == [False, True, True]
+    scheduling.schedule()
+    assert all("a100" in job["waiting_reason"] for job in site.fresh(run)["jobs"])
