@@ -69,16 +69,31 @@ rules:
       - 'ValueError: trying to initialize the default process group twice!'
       - 'RuntimeError: ProcessGroupGloo does not support reduce_scatter'
     must_not_match: ['process group has NOT been destroyed']
+  - id: cards-not-linked
+    category: collective
+    pattern: 'addr_window (not properly set|check failed)|NCCL WARN .*failed to peer with device'
+    suggestion: The cards of this node cannot reach each other's memory. Check their links (`xpu-smi topo -m` or `nvidia-smi topo -m`), and that the driver fits the communication library.
+    suggestion_zh: 本节点的加速卡之间无法互访显存。请检查卡间互联（`xpu-smi topo -m` 或 `nvidia-smi topo -m`），并确认驱动与通信库版本匹配。
+    must_match: ['[XCCL][init.cpp:1186] host 10.0.0.2 addr_window check failed', 'NCCL WARN failed to peer with device 1']
+    must_not_match: ['[XCCL][util.cpp:424] dev 0 addr_window set']
+  - id: collective-unsupported
+    category: collective
+    pattern: '\b(BKCL|XCCL|IXCCL)\b.{0,60}(?i:(do(es)? ?n.?t|not) support|unsupported)'
+    unless: '\[(DBG|DEBUG|INFO)\]'
+    suggestion: The communication library does not support this call. Change the operation, data type or grouping that the message names, or use a newer version; a re-run will not help.
+    suggestion_zh: 通信库不支持该调用。请修改消息中提到的操作、数据类型或分组方式，或升级通信库；重跑无济于事。
+    must_match: ['[ERR][BKCL][init.cpp:1485] BKCL dont support send to one peer multi times in one group', '[ERROR][BKCL] unsupported data type']
+    must_not_match: ['[INFO][BKCL][net.cpp:45] GDR is not supported']
   - id: collective-error
     category: collective
-    pattern: '(?i:\b(NCCL|BKCL|XCCL|IXCCL|HCCL|RCCL)[ _](runtime.)?(error|failure))|nccl(System|Internal|UnhandledCuda)Error|ncclInvalid(Usage|Argument)|DistBackendError: |\[ERROR\] ?\[(BKCL|XCCL)\]|(?i:\b(bkcl|xccl|ixccl)_?\w*.{0,60}\bfail)|(集合通信|通信库|通信初始化).{0,10}(失败|错误)|An error occurred in MPI_\w+|nvshmem\w* .{0,20}failed|DeepEP error'
+    pattern: '(?i:\b(NCCL|BKCL|XCCL|IXCCL|HCCL|RCCL)[ _](runtime.)?(error|failure))|nccl(System|Internal|UnhandledCuda)Error|ncclInvalid(Usage|Argument)|DistBackendError: |\[ERR(OR)?\] ?\[(BKCL|XCCL|IXCCL)\]|(?i:\b(bkcl|xccl|ixccl)_?\w*.{0,60}\bfail)|(集合通信|通信库|通信初始化).{0,10}(失败|错误)|An error occurred in MPI_\w+|nvshmem\w* .{0,20}failed|DeepEP error'
     unless: 'ERROR_HANDLING|NCCL INFO'
     weight: 8.5
     aftermath: true
     suggestion: The communication library failed. Re-run with `NCCL_DEBUG=INFO` (on XPU, check `BKCL_SOCKET_IFNAME`), and check the network interface, RDMA and the size of `/dev/shm`.
     suggestion_zh: 通信库出错。请设置 `NCCL_DEBUG=INFO` 重跑（XPU 上请检查 `BKCL_SOCKET_IFNAME`），并检查网卡、RDMA 和 `/dev/shm` 大小。
-    must_match: ['torch.distributed.DistBackendError: NCCL error in: NCCLUtils.hpp:275, unhandled system error', 'OSError: (External) BKCL Error, BKCL_RUNTIME_ERROR', '*** An error occurred in MPI_Allreduce', 'nvshmem_init failed: non-zero status: 7']
-    must_not_match: ['TORCH_NCCL_ASYNC_ERROR_HANDLING=1', 'nvshmem_init done']
+    must_match: ['torch.distributed.DistBackendError: NCCL error in: NCCLUtils.hpp:275, unhandled system error', 'OSError: (External) BKCL Error, BKCL_RUNTIME_ERROR', '*** An error occurred in MPI_Allreduce', 'nvshmem_init failed: non-zero status: 7', '[23:35:17][n1][42][ERR][BKCL][init.cpp:1485] cannot send to one peer twice in one group']
+    must_not_match: ['TORCH_NCCL_ASYNC_ERROR_HANDLING=1', 'nvshmem_init done', '[23:35:17][n1][42][DBG][BKCL][init.cpp:1356] preconnect done']
   - id: collective-warning
     category: collective
     pattern: 'NCCL WARN .*(?i:fail|error|no socket)|\[WARN\]\[BKCL\].*(?i:fail|error)'

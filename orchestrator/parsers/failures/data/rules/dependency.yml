@@ -94,12 +94,12 @@ rules:
     must_not_match: ['Writing lock file']
   - id: wrong-version
     category: dependency
-    pattern: '(?i)Error: .*(incompatible version|version (is )?too (old|new|low)|[a-z][<>=]=\d[\w.]* is required|requires [\w-]+ ?[<>=]= ?\d+\.\d|please (upgrade|pip install))|Error: .*does not recognize this architecture|Error: .*(requires [a-z][\w-]* v?\d+\.\d[\d.]* or (newer|later|higher|above)|\d\.\d+ or (newer|later|higher|above) is required|upgrade [\w-]+ to at least|was removed in (the )?\w+ \d+\.\d)'
+    pattern: '(?i)Error: .*(incompatible version|version (is )?too (old|new|low)|[a-z][<>=]=\d[\w.]* is required|requires [\w-]+ ?[<>=]= ?\d+\.\d|please (upgrade|pip install))|Error: .*does not recognize this architecture|Error: .*(requires [a-z][\w-]* v?\d+\.\d[\d.]* or (newer|later|higher|above)|\d\.\d+ or (newer|later|higher|above) is required|upgrade [\w-]+ to at least|was removed in (the )?\w+ \d+\.\d)|Error: [\w.-]+ version \(?\d+\.\d\S* (does not|doesn.t) match (the )?[\w.-]+ version|Error: .*install (the same|a matching|a compatible) version'
     weight: 7
     suggestion: An installed package has a version that the code refuses. Install the one that the message asks for.
     suggestion_zh: 已安装的包版本不符合代码要求。请安装消息中要求的版本。
-    must_match: ['AssertionError: flash-attn>=2.1 is required', 'ValueError: The checkpoint has model type `x` but Transformers does not recognize this architecture.', 'RuntimeError: This library requires CUDA 12.0 or newer', 'RuntimeError: cuDNN 9.3.0 or higher is required', 'AttributeError: `np.float_` was removed in the NumPy 2.0 release.']
-    must_not_match: ['ValueError: n>=2 is expected', 'Resolved architecture: x', 'FutureWarning: `x` was removed in NumPy 2.0']
+    must_match: ['AssertionError: flash-attn>=2.1 is required', 'ValueError: The checkpoint has model type `x` but Transformers does not recognize this architecture.', 'RuntimeError: This library requires CUDA 12.0 or newer', 'RuntimeError: cuDNN 9.3.0 or higher is required', 'AttributeError: `np.float_` was removed in the NumPy 2.0 release.', 'RuntimeError: a-cubin version (0.5.2) does not match a version (0.5.3).']
+    must_not_match: ['ValueError: n>=2 is expected', 'Resolved architecture: x', 'FutureWarning: `x` was removed in NumPy 2.0', 'ValueError: checkpoint version 2 does not match format version 3']
   - id: missing-extra
     category: dependency
     pattern: 'Error: .*(need to have \S+ (or \S+ )?installed|(is|are) not installed\b.{0,60}pip install|请先?安装|未安装)'

@@ -37,13 +37,13 @@ rules:
     must_not_match: ['launch succeeded', 'misaligned address in the table', 'Illegal instruction (core dumped)']
   - id: xpu-kernel-exception
     category: device_fault
-    pattern: '(?i)Exception in kernel execution|XPUERR_KEXCEPTION|xpu.{0,40}kernel exception|xpu_(ll)?wait\b.{0,40}(fail|error)|\bKL_XID\W{0,2}\d|\bkl\d\b.{0,20}(cluster|sdnn).{0,8} exception|wait for noc idle time'
+    pattern: '(?i)Exception in kernel execution|XPUERR_KEXCEPTION|xpu.{0,40}kernel exception|xpu_(ll)?wait\b.{0,40}(fail|error)|\bKL_XID\W{0,2}\d|\bkl\d\b.{0,20}(cluster|sdnn).{0,8} exception|wait for noc idle time|\b(XPURT|kl\d)\b.{0,60}\bnoc (idle )?time ?out'
     weight: 10
     poisons: true
     advises_moving: true
     suggestion: A kernel faulted on the XPU. Look at the card's state with `xpu-smi` and re-run on another node. If it fails there too, check the operator's inputs for an index out of range.
     suggestion_zh: XPU 上的内核发生异常。请用 `xpu-smi` 查看卡状态并换节点重跑；若仍失败，请检查算子输入是否越界。
-    must_match: ['[WARN][XPURT][xpu_llwait:675] ioctl() fail, (714) Exception in kernel execution', 'kl3: KL_XID 12, cluster exception']
+    must_match: ['[WARN][XPURT][xpu_llwait:675] ioctl() fail, (714) Exception in kernel execution', 'kl3: KL_XID 12, cluster exception', '[XPURT][ERROR] kl3 dev 5: noc timeout']
     must_not_match: ['xpu_wait took 3 ms', 'kl3: 12 clusters']
   - id: card-unavailable
     category: device_fault
@@ -56,12 +56,12 @@ rules:
     must_not_match: ['4 CUDA GPUs are available', '8 XPU devices are available', 'Unexpected error from cudaGetDeviceCount(). Error 803: system has unsupported display driver']
   - id: device-library-failed
     category: device_fault
-    pattern: '(CU|IX)(BLAS|DNN|SOLVER|SPARSE|RAND)_STATUS_(EXECUTION_FAILED|INTERNAL_ERROR|NOT_INITIALIZED|MAPPING_ERROR|LAUNCH_FAILURE)|CUFFT_(EXEC_FAILED|INTERNAL_ERROR)|(XDNN|XPUAPI)_RUNTIME_ERROR|CUDA error: (unknown|initialization) error|previous error during capture|cuBLAS Error: (an internal operation failed|the function failed to launch)|cublasLt ran into an error'
+    pattern: '(CU|IX)[A-Z]+_STATUS_(EXECUTION_FAILED|INTERNAL_ERROR|NOT_INITIALIZED|MAPPING_ERROR|LAUNCH_FAILURE)|CUFFT_(EXEC_FAILED|INTERNAL_ERROR)|(XDNN|XPUAPI)_RUNTIME_ERROR|CUDA error: (unknown|initialization) error|previous error during capture|cuBLAS Error: (an internal operation failed|the function failed to launch)|cublasLt ran into an error'
     weight: 8
     aftermath: true
     suggestion: A vendor library could not run on the card. This often follows an earlier fault or a full card, so look at the process's first failure.
     suggestion_zh: 厂商计算库在卡上执行失败。这通常由更早的故障或显存耗尽引起，请先查看该进程的第一个失败。
-    must_match: ['RuntimeError: CUDA error: CUBLAS_STATUS_EXECUTION_FAILED when calling `cublasSgemm`', 'OSError: (External) adamw XDNN Error, XDNN_RUNTIME_ERROR', 'RuntimeError: cuBLAS Error: the function failed to launch on the GPU', 'ixblas error: IXBLAS_STATUS_EXECUTION_FAILED']
+    must_match: ['RuntimeError: CUDA error: CUBLAS_STATUS_EXECUTION_FAILED when calling `cublasSgemm`', 'OSError: (External) adamw XDNN Error, XDNN_RUNTIME_ERROR', 'RuntimeError: cuBLAS Error: the function failed to launch on the GPU', 'ixblas error: IXBLAS_STATUS_EXECUTION_FAILED', 'attn.cu:188 error: CUINFER_STATUS_EXECUTION_FAILED']
     must_not_match: ['CUBLAS_STATUS_SUCCESS']
   - id: too-few-cards
     category: hardware_compat
@@ -80,7 +80,7 @@ rules:
   - id: device-error
     category: device_fault
     pattern: '\b(CUDA|HIP|cuDNN|CUDNN|CUBLAS|CUSOLVER|CUSPARSE|CUFFT|CURAND|IXRT|XPU|XDNN|XRE|IX|CoreX) (runtime |Runtime |driver )?[Ee]rror ?[:(,<]|\[XPURT\].*fail|\bXPUERR_[A-Z]+|Triton Error \[CUDA\]|\bcudaErrorUnknown|\bCUDA_ERROR_UNKNOWN|\bxpu_(memcpy|launch)\w*.{0,20} fail'
-    unless: '(?i)out of memory|driver version|forward compatibility|VERSION_MISMATCH|INVALID_PARAM|BAD_PARAM|invalid (argument|value|configuration)|NCCL'
+    unless: '(?i)out of memory|driver version|forward compatibility|VERSION_MISMATCH|INVALID_PARAM|BAD_PARAM|invalid (argument|value|configuration)|NCCL|BKCL|XCCL'
     weight: 8
     must_match: ['OSError: (External) XPU Error(4), runtime failure', 'RuntimeError: CUDA driver error: unknown error', 'OSError: (External) CUSOLVER error(7).', 'RuntimeError: Triton Error [CUDA]: unknown error', 'RuntimeError: xpu_memcpy failed with error 700']
-    must_not_match: ['CUDA error: invalid argument', 'CUDA error: forward compatibility was attempted on non supported HW', 'RuntimeError: Triton Error [CUDA]: invalid argument']
+    must_not_match: ['CUDA error: invalid argument', 'CUDA error: forward compatibility was attempted on non supported HW', 'RuntimeError: Triton Error [CUDA]: invalid argument', 'OSError: (External) XPU Error <2>, BKCL_RUNTIME_ERROR']

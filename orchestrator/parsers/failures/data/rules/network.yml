@@ -15,6 +15,14 @@ rules:
     suggestion_zh: 节点无法访问该主机。请使用实验室内的镜像源或设置代理，或把文件预置到镜像中。
     must_match: ['socket.gaierror: [Errno -3] Temporary failure in name resolution', "wget: unable to resolve host address 'example.org'"]
     must_not_match: ['Resolving host... done', 'FileNotFoundError: a.txt', 'sudo: unable to resolve host n1']
+  - id: proxy-failed
+    category: network
+    pattern: 'Proxy tunneling failed|from proxy after CONNECT|[Tt]unnel connection failed|CONNECT tunnel failed|(Cannot|Unable to) connect to proxy|Proxy Authentication Required'
+    weight: 8
+    suggestion: The proxy did not pass the request on. Check that it is up and allows this host, and the job's `https_proxy` and `no_proxy`.
+    suggestion_zh: 代理未能转发请求。请确认代理可用且允许访问该主机，并检查任务的 `https_proxy` 和 `no_proxy`。
+    must_match: ['Proxy tunneling failed: Service UnavailableUnable to establish SSL connection.', 'curl: (56) CONNECT tunnel failed, response 403']
+    must_not_match: ['Proxy request sent, awaiting response... 200 OK']
   - id: certificate
     category: network
     pattern: '(?i)CERTIFICATE_VERIFY_FAILED|SSL certificate problem|\bSSL\w*Error\b|x509: certificate|TLS handshake|gnutls_handshake|Received fatal alert|Unable to establish SSL connection|无法建立 SSL 连接'
@@ -34,7 +42,7 @@ rules:
     must_not_match: ['HTTPError: 400 Client Error: Bad Request', '403 Client Error: Forbidden for url: http://127.0.0.1:8000/v1']
   - id: transfer-failed
     category: network
-    pattern: '(?i)\b(5\d\d Server|429 Client) Error|HTTP (Error|status( code)?:?) (5\d\d|429)|(returned error:|ERROR) (5\d\d|429)\b|Bad Gateway|Gateway Time-?out|Service Unavailable|Too Many Requests|toomanyrequests|(?-i:(Read|Connect)Timeout)|Read timed out|Connect(ion)? time(d )?out|Max retries exceeded|ProxyError|IncompleteRead|ChunkedEncodingError|RemoteDisconnected|\bURLError|\bConnect(ion)?Error\b|(?-i:ETIMEDOUT|ECONNRESET)|read operation timed out|Client\.Timeout exceeded|HTTP Error 40[37]|Download\w* from \S+ failed|i/o timeout|RPC failed|early EOF|fatal: unable to access|^curl: \((6|7|18|28|35|52|56|92)\)|couldn.t connect to|Failed to (download|fetch)|Could not transfer artifact|(下载|网络|连接)\S{0,8}(失败|超时|异常|中断)|remote end hung up unexpectedly|from proxy after CONNECT|Proxy tunneling failed|CondaHTTPError|LocalEntryNotFoundError|request canceled while waiting for connection|error sending request for url'
+    pattern: '(?i)\b(5\d\d Server|429 Client) Error|HTTP (Error|status( code)?:?) (5\d\d|429)|(returned error:|ERROR) (5\d\d|429)\b|Bad Gateway|Gateway Time-?out|Service Unavailable|Too Many Requests|toomanyrequests|(?-i:(Read|Connect)Timeout)|Read timed out|Connect(ion)? time(d )?out|Max retries exceeded|ProxyError|IncompleteRead|ChunkedEncodingError|RemoteDisconnected|\bURLError|\bConnect(ion)?Error\b|(?-i:ETIMEDOUT|ECONNRESET)|read operation timed out|Client\.Timeout exceeded|HTTP Error 40[37]|Download\w* from \S+ failed|i/o timeout|RPC failed|early EOF|fatal: unable to access|^curl: \((6|7|18|28|35|52|56|92)\)|couldn.t connect to|Failed to (download|fetch)|Could not transfer artifact|(下载|网络|连接)\S{0,8}(失败|超时|异常|中断)|remote end hung up unexpectedly|CondaHTTPError|LocalEntryNotFoundError|request canceled while waiting for connection|error sending request for url'
     unless: '(?i)timeout ?= ?[\d.]+$|^curl: \(7\).* (localhost|127\.0\.0\.1|0\.0\.0\.0)\b'
     weight: 7
     suggestion: A transfer failed. A re-run may pass; if it keeps happening, cache the files in the lab or use a mirror.

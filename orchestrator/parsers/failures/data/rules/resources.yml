@@ -7,20 +7,27 @@ rules:
     suggestion_zh: '`/dev/shm` 已满。请增大容器的共享内存（`--shm-size` 或 `--ipc=host`），或减少数据加载进程数。'
     must_match: ['ERROR: Unexpected bus error encountered in worker. This might be caused by insufficient shared memory (shm).', 'NCCL WARN Error: failed to extend /dev/shm/nccl-a to 9637892 bytes']
     must_not_match: ['--shm-size=64g']
+  - id: disk-quota
+    category: disk
+    pattern: '(?i)Disk quota exceeded|\bEDQUOT\b|(磁盘|存储)配额(不足|已满)|超出磁盘限额'
+    suggestion: The quota for this user or folder is used up, though the disk may have room. Remove old checkpoints and caches there, or have the quota raised.
+    suggestion_zh: 该用户或目录的配额已用完，磁盘本身可能仍有空间。请清理其中的旧检查点和缓存，或申请提高配额。
+    must_match: ['OSError: [Errno 122] Disk quota exceeded', '写入失败：超出磁盘限额']
+    must_not_match: ['API quota exceeded']
   - id: disk-full
     category: disk
-    pattern: '(?i)No space left on device|Disk quota exceeded|\bENOSPC\b|not enough (free )?(disk )?space|insufficient disk|disk is full|PytorchStreamWriter failed writing|(磁盘|存储)(空间|配额)?(不足|已满)|设备上没有(剩余)?空间|have enough free space in|low on resource: ephemeral-storage|Out of diskspace|No usable temporary directory|OSError: \d+ requested and \d+ written|超出磁盘限额'
+    pattern: '(?i)No space left on device|\bENOSPC\b|not enough (free )?(disk )?space|insufficient disk|disk is full|(磁盘|存储)(空间)?(不足|已满)|设备上没有(剩余)?空间|have enough free space in|low on resource: ephemeral-storage|Out of diskspace|No usable temporary directory|OSError: \d+ requested and \d+ written'
     suggestion: The node's disk is full. Remove old images, caches and checkpoints, then re-run.
     suggestion_zh: 节点磁盘已满。请清理旧镜像、缓存和检查点后重跑。
     must_match: ['OSError: [Errno 28] No space left on device', '写入失败：磁盘空间不足', "E: You don't have enough free space in /var/cache/apt/archives/.", "FileNotFoundError: [Errno 2] No usable temporary directory found in ['/tmp']", 'OSError: 1048576 requested and 0 written', 'fatal: write error. Out of diskspace']
     must_not_match: ['disk space: 1.2T free', 'ephemeral-storage: 20Gi']
   - id: write-cut-short
     category: disk
-    pattern: 'inline_container\.cc:\d+\] \. unexpected pos|basic_ios::clear: iostream error|\[Errno 27\] File too large'
+    pattern: 'inline_container\.cc:\d+\] \. unexpected pos|basic_ios::clear: iostream error|\[Errno 27\] File too large|PytorchStreamWriter failed writing'
     weight: 7
     suggestion: A file could not be written to its end. Check the free space, the quota and the limit on file size where it is saved.
     suggestion_zh: 文件未能完整写入。请检查保存位置的剩余空间、配额和文件大小限制。
-    must_match: ['RuntimeError: [enforce fail at inline_container.cc:603] . unexpected pos 64 vs 0', 'OSError: [Errno 27] File too large']
+    must_match: ['RuntimeError: [enforce fail at inline_container.cc:603] . unexpected pos 64 vs 0', 'OSError: [Errno 27] File too large', 'RuntimeError: PytorchStreamWriter failed writing file data/4: file write failed']
     must_not_match: ['SyntaxError: unexpected positional argument']
   - id: disk-broken
     category: disk
@@ -41,12 +48,12 @@ rules:
     must_not_match: ["NCCL WARN Cuda failure 1 'invalid argument'"]
   - id: host-memory
     category: out_of_memory
-    pattern: '(?i)Out of memory: Kill|oom[-_ ]?kill(ed|er)?\b|std::bad_alloc|DefaultCPUAllocator: (can.t|not enough)|Cannot allocate memory|^MemoryError:?$|ArrayMemoryError|java\.lang\.OutOfMemoryError|heap out of memory|memory exhausted|Killed signal terminated program|(主机|系统)内存(不足|溢出)|Fail to alloc memory of \d+ size|node running low on memory|(died due to|terminated with) signal 9\b|(internal compiler error|unable to execute command): Killed|Exceeded (job|step) memory limit|^memory allocation of \d+ bytes failed|无法分配内存'
+    pattern: '(?i)Out of memory: Kill|oom[-_ ]?kill(ed|er)?\b|std::bad_alloc|DefaultCPUAllocator: (can.t|not enough)|Cannot allocate memory|^MemoryError:?$|ArrayMemoryError|java\.lang\.OutOfMemoryError|heap out of memory|memory exhausted|Killed signal terminated program|(主机|系统)内存(不足|溢出)|Fail to alloc memory of \d+ size|node running low on memory|(died due to|terminated with) signal 9\b|(internal compiler error|unable to execute command): Killed|Exceeded (job|step) memory limit|^memory allocation of \d+ bytes failed|无法分配内存|killed due to memory pressure|low on resource: memory'
     unless: '(?i)OOMKilled.?[:=] ?false|oom.kill\w*[ =:]+0|static TLS|\bibv_'
     suggestion: The node ran out of main memory. Use fewer workers or compile jobs (`MAX_JOBS`), or raise the container's memory limit.
     suggestion_zh: 节点内存耗尽。请减少工作进程数或编译并行数（`MAX_JOBS`），或提高容器内存上限。
-    must_match: ['c++: fatal error: Killed signal terminated program cc1plus', 'MemoryError', 'Fail to alloc memory of 4294967296 size, error code is 12.', "nvcc error   : 'cicc' died due to signal 9 (Kill signal)", 'collect2: fatal error: ld terminated with signal 9 [Killed]', 'clang: error: unable to execute command: Killed', 'slurmstepd: error: Exceeded job memory limit']
-    must_not_match: ['"OOMKilled": false', 'alloc memory of 4096 size', "nvcc error   : 'cicc' died due to signal 11", 'libgomp.so.1: cannot allocate memory in static TLS block', 'Call to ibv_reg_mr failed with error Cannot allocate memory']
+    must_match: ['c++: fatal error: Killed signal terminated program cc1plus', 'MemoryError', 'Fail to alloc memory of 4294967296 size, error code is 12.', "nvcc error   : 'cicc' died due to signal 9 (Kill signal)", 'collect2: fatal error: ld terminated with signal 9 [Killed]', 'clang: error: unable to execute command: Killed', 'slurmstepd: error: Exceeded job memory limit', '2 Workers (tasks / actors) killed due to memory pressure (OOM)']
+    must_not_match: ['"OOMKilled": false', 'alloc memory of 4096 size', "nvcc error   : 'cicc' died due to signal 11", 'libgomp.so.1: cannot allocate memory in static TLS block', 'Call to ibv_reg_mr failed with error Cannot allocate memory', 'memory pressure: none']
   - id: cache-memory
     category: out_of_memory
     pattern: '(?i)No available memory for the cache|larger than the (maximum number of tokens that can be stored in|available) KV cache|Error: .*increas(e|ing) .?gpu_memory_utilization'
@@ -69,6 +76,14 @@ rules:
     suggestion_zh: 进程收到 SIGKILL，多为内存耗尽后被内核终止。请查看节点的 `dmesg` 和容器内存上限。
     must_match: ['run.sh: line 4:  3121 Killed    python train.py', 'mpirun noticed that process rank 1 with PID 0 on node n1 exited on signal 9 (Killed).']
     must_not_match: ['Killed 3 stale workers']
+  - id: container-port-in-use
+    category: port_conflict
+    pattern: 'Error response from daemon: .*(port is already allocated|address already in use)'
+    weight: 10
+    suggestion: The container did not start, because its port on the node is taken; later requests may have reached another service. Publish `$TESTYARD_PORT` instead, and look for a leftover container with `docker ps`.
+    suggestion_zh: 节点上的端口已被占用，容器未能启动，之后的请求可能发给了其他服务。请改为映射 `$TESTYARD_PORT`，并用 `docker ps` 检查是否有残留容器。
+    must_match: ['docker: Error response from daemon: Bind for 0.0.0.0:8188 failed: port is already allocated.']
+    must_not_match: ['Error response from daemon: No such container: a']
   - id: port-in-use
     category: port_conflict
     pattern: '(?i)address (already )?in use|EADDRINUSE|port is already allocated|(\b|_)ports?\b.{0,40}(already (in use|used|occupied|bound)|is (in use|occupied))|端口.{0,30}(占用|冲突)|地址已(在|被)使用|\bport \d+ is (not available|unavailable|being used)|server socket has failed to (listen|bind)|Failed to bind to address|\bbind (addr|network on)\W\S+:\d+ failed|\[Errno 98\]|\bport \d+ (is busy|(is )?already taken)|(cannot|could not|unable to) find (an? )?(empty|free|available|open) port|Error: No (free|available) ports?\b'

@@ -11,20 +11,21 @@ rules:
     must_not_match: ['number of nan iterations:   0', 'nan location: none', 'KeyError: info in header']
   - id: out-of-tolerance
     category: numerical
-    pattern: '(?i)Not equal to tolerance|\bnot (all ?)?close\b|not almost equal|Mismatched elements|(Max|Greatest) (absolute|relative) diff|(assert|Error).*\b(allclose|isclose|approx\(|[ar]tol\b|tolerance|max.?diff|cosine sim)|^assert .* ± |!= .* within \S+ (places|delta)|The difference between .* exceeds|AssertionError.*\b(loss|accuracy|perplexity)\b.{0,60}(differ|mismatch|expected|baseline|threshold)|\b(loss|accuracy|perplexity)\b.{0,40}(differs from|does not match|deviates from)|\bdiff\w*[ =:]+[\d.e-]+ (>|exceeds) ?(the )?(threshold|tol)|精度.{0,12}(不一致|未对齐|超出|失败|不达标|下降)|误差.{0,12}(超|过大)|Jacobian mismatch|gradient diff \S+ over limit|Tensor-likes are not equal|AssertionError.*\b((relative|rel|abs|absolute|mean|max|l2)[ _](err|error|diff)|cos(ine)?[ _]sim\w*|mse|rmse)\b.{0,30}\d|AssertionError.*\b(logits|logprobs|gradients?) (mismatch|differ|do not match)|(loss|精度) ?(对齐|对比|比对)(失败|不通过|未通过)|^(AssertionError: )?assert \d+\.\d+(e-\d+)? <=? (0\.00\d+|\de-\d+)$'
+    pattern: '(?i)Not equal to tolerance|\bnot (all ?)?close\b|not almost equal|Mismatched elements|(Max|Greatest) (absolute|relative) diff|(assert|Error).*\b(allclose|isclose|approx\(|[ar]tol\b|tolerance|max.?diff|cosine sim)|^assert .* ± |!= .* within \S+ (places|delta)|The difference between .* exceeds|AssertionError.*\b(loss|accuracy|perplexity)\b.{0,60}(differ|mismatch|expected|baseline|threshold)|\b(loss|accuracy|perplexity)\b.{0,40}(differs from|does not match|deviates from)|\bdiff\w*[ =:]+[\d.e-]+ (>|exceeds) ?(the )?(threshold|tol)|精度.{0,12}(不一致|未对齐|超出|失败)|误差.{0,12}(超|过大)|Jacobian mismatch|gradient diff \S+ over limit|Tensor-likes are not equal|AssertionError.*\b((relative|rel|abs|absolute|mean|max|l2)[ _](err|error|diff)|cos(ine)?[ _]sim\w*|mse|rmse)\b.{0,30}\d|AssertionError.*\b(logits|logprobs|gradients?) (mismatch|differ|do not match)|(loss|精度) ?(对齐|对比|比对)(失败|不通过|未通过)|^(AssertionError: )?assert \d+\.\d+(e-\d+)? <=? (0\.00\d+|\de-\d+)$|\b(loss|precision|accuracy|logits)[ _](diff|align\w*|compar\w+|check)([ _](check|test))? (has )?failed'
     unless: '(?i)not close (the|file|socket)|(could|can|did) ?not close|^(Type|Name|Attribute)Error|^(Key|FileNotFound)Error|(tol|tolerance) (must|should) be'
     weight: 7
     suggestion: The results differ by more than the tolerance. If only one kind of card fails, and narrowly, give it its own tolerance; a large difference points at a kernel or a data type.
     suggestion_zh: 结果差异超出容差。若只有一种卡失败且差距很小，可为它单独设置容差；差距很大则多为内核或数据类型问题。
-    must_match: ['AssertionError: Tensor-likes are not close!', 'Not equal to tolerance rtol=1e-05, atol=0', 'GradcheckError: Jacobian mismatch for output 0 with respect to input 0,', 'AssertionError: variable X max gradient diff 0.02 over limit 0.005', 'AssertionError: relative error 0.03 exceeds 0.01', 'AssertionError: cos_sim 0.91 < 0.99', 'assert 0.0312 < 0.001', 'loss 对齐失败']
-    must_not_match: ['could not close the socket', 'max gradient diff 0.001', 'assert 12.5 < 10.0', "FileNotFoundError: [Errno 2] No such file or directory: 'allclose.npy'", 'ValueError: tolerance must be positive']
+    must_match: ['AssertionError: Tensor-likes are not close!', 'Not equal to tolerance rtol=1e-05, atol=0', 'GradcheckError: Jacobian mismatch for output 0 with respect to input 0,', 'AssertionError: variable X max gradient diff 0.02 over limit 0.005', 'AssertionError: relative error 0.03 exceeds 0.01', 'AssertionError: cos_sim 0.91 < 0.99', 'assert 0.0312 < 0.001', 'loss 对齐失败', 'sft_tp4 loss diff check failed!']
+    must_not_match: ['could not close the socket', 'max gradient diff 0.001', 'assert 12.5 < 10.0', "FileNotFoundError: [Errno 2] No such file or directory: 'allclose.npy'", 'ValueError: tolerance must be positive', 'loss diff check passed']
   - id: quality-dropped
     category: numerical
-    pattern: '(?i)Error: .*\b(accuracy|acc|perplexity|ppl|loss|bleu|rouge\w*|f1|wer|psnr|ssim)\b.{0,40}(too (low|high)|\d\.\d+.{0,20}([<>]|\b(below|above|(lower|higher|less|greater) than|exceeds|got)\b))|准确率.{0,20}(低于|下降|不达标)'
+    pattern: '(?i)Error: .*\b(accuracy|acc|perplexity|ppl|loss|bleu|rouge\w*|f1|wer|psnr|ssim)\b.{0,40}(too (low|high)|\d\.\d+.{0,20}([<>]|\b(below|above|(lower|higher|less|greater) than|exceeds|got)\b))|准确率.{0,20}(低于|下降|不达标)|精度.{0,12}(下降|不达标)'
     weight: 7
     suggestion: A measure of the model's quality is outside its bound. A narrow miss may be noise, so fix the seed and compare with the base; a wide one points at the weights, a kernel or a data type.
     suggestion_zh: 模型质量指标超出了界限。差距很小可能只是波动，请固定随机种子并与基线对比；差距很大则多为权重、内核或数据类型问题。
     must_match:
+      - 'AssertionError: 模型精度下降'
       - 'AssertionError: Accuracy too low: 0.412 < 0.580'
       - 'AssertionError: perplexity 9.41 is above 7.2'
       - 'AssertionError: Expected accuracy 0.58, got 0.41'
