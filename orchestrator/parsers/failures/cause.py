@@ -16,6 +16,7 @@ HINT = 3.0
 CONTEXT = 12
 MAX_HERALDS = 3
 _GENERAL = ("exception", "assertion", "unknown")
+_SURROUNDINGS = ("network", "disk", "out_of_memory")
 _HEADING = re.compile(r"[\w.]+:?$|.*:$|C\+\+ Traceback|Not equal to tolerance$|.*\bFailure$")
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 _PLACE = re.compile(r"\S+\.\w+:\d+(: Failure)?$")
@@ -67,7 +68,7 @@ def _said_before(cause: Cause, scored: Scored, book: RuleBook) -> list[tuple[int
         (index, finding)
         for index in reversed(range(max(start - CONTEXT, 0), start))
         if scored.scores[index]
-        and not scored.roles[index] & {"baseline", "harmless", "command"}
+        and not scored.roles[index] & {"baseline", "harmless", "command", "quoted"}
         and (finding := book.find(scored.lines[index].body.strip(), ""))
     ]
 
@@ -95,16 +96,22 @@ def _heralds(cause: Cause, scored: Scored, book: RuleBook) -> tuple[int, ...]:
 def _plain_cause(scored: Scored, index: int, book: RuleBook, best: float) -> Cause:
     lines = scored.lines
     text = lines[index].body.strip()
-    finding = book.find(text, _joined(lines[max(index - CONTEXT, 0) : index + CONTEXT]))
+    context = _joined(lines[max(index - CONTEXT, 0) : index + CONTEXT])
+    finding = None if "quoted" in scored.roles[index] else book.find(text, context)
+    heads_a_block = finding and finding.rule.category == "build" and text.endswith(":")
+    if heads_a_block and (reason := _reason_below(lines, index, book)):
+        return replace(reason, score=best)
     raised = next((each for each in scored.exceptions if index in each.message), None)
     # The C library says why it aborts, and then Python says where.
     reach = 3 if finding and finding.rule.category == "crash" else 1
     if any("Fatal Python error" in line.body for line in lines[index : index + reach]):
         raised = dumped_stack(lines[index : index + 500])
-    if finding is None or finding.rule.category in _GENERAL:
+    if finding is None or (finding.rule.category in _GENERAL and not finding.rule.suggestion):
         # A line that only says "it failed" takes its category from the lines that say how.
-        for line in lines[index + 1 : index + CONTEXT // 2]:
-            other = book.find(line.body.strip(), "")
+        for at in range(index + 1, min(index + CONTEXT // 2, len(lines))):
+            if scored.roles[at] & {"quoted", "harmless"}:
+                continue
+            other = book.find(lines[at].body.strip(), "")
             if other and other.rule.weight >= 6 and (not finding or _is_specific(other, book)):
                 finding = other
                 break
@@ -118,6 +125,17 @@ def _plain_cause(scored: Scored, index: int, book: RuleBook, best: float) -> Cau
     if text.endswith(":") or _PLACE.match(text):
         text = " ".join([text, *(line.body.strip() for line in lines[index + 1 : index + 4])])
     return Cause(index, text.strip(), raised, finding, best)
+
+
+def _reason_below(lines: Sequence[Line], heading: int, book: RuleBook) -> Cause | None:
+    """A build tool reports a failed download or a full disk indented under its own heading."""
+    for index in range(heading + 1, min(heading + CONTEXT, len(lines))):
+        if lines[index].body[:1] not in ("", " "):
+            break
+        text = lines[index].body.strip()
+        if (finding := book.find(text, "")) and finding.rule.category in _SURROUNDINGS:
+            return Cause(index, text, None, finding)
+    return None
 
 
 def _chain_end(raised: Raised, exceptions: Sequence[Raised]) -> Raised:

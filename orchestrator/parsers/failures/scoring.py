@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from orchestrator.parsers.failures.baseline import Baseline
 from orchestrator.parsers.failures.lines import Line
+from orchestrator.parsers.failures.quoted import quoted_blocks
 from orchestrator.parsers.failures.rules import RuleBook
 from orchestrator.parsers.failures.signals import signals_of
 from orchestrator.parsers.failures.tracebacks import Raised, find_exceptions
@@ -15,6 +16,7 @@ PROJECT_RULE_BONUS = 1.3
 TEARDOWN = 2.5
 WRAPPER = 5.0
 RED = 2.5
+IN_DIFF = 2.5
 HARMLESS = 0.15
 WARNING = 0.35
 IN_BASELINE = 0.12
@@ -49,6 +51,8 @@ def weigh(line: Line, book: RuleBook, baseline: Baseline | None) -> tuple[float,
     rule = next((rule for rule in book.candidates(text) if not rule.context), None)
     if rule and book.is_projects(rule):
         weight, roles = rule.weight * PROJECT_RULE_BONUS, frozenset({"project"})
+    elif "quoted" in roles:
+        return 0, frozenset({"quoted"})
     elif rule:
         # A rule can also say that an error is usually the echo of another.
         weight = rule.weight if rule.aftermath else max(weight, rule.weight)
@@ -80,6 +84,7 @@ def _tempered(weight: float, roles: frozenset[str]) -> float:
 def score(lines: Sequence[Line], book: RuleBook, baseline: Baseline | None) -> Scored:
     weighed = [weigh(line, book, baseline) for line in lines]
     scores, roles = [weight for weight, _ in weighed], [each for _, each in weighed]
+    _score_quoted(lines, scores, roles)
     _score_outlived(scores, roles)
     exceptions = find_exceptions(lines)
     _score_exceptions(lines, scores, roles, exceptions)
@@ -93,10 +98,35 @@ def score(lines: Sequence[Line], book: RuleBook, baseline: Baseline | None) -> S
     return Scored(lines, scores, roles, exceptions, end)
 
 
+def _score_quoted(lines: Sequence[Line], scores: list[float], roles: list[frozenset[str]]) -> None:
+    """A diff may be the evidence, but the words in its source code are not."""
+    for index, kind in list(quoted_blocks(lines, roles)):
+        if "project" not in roles[index]:
+            scores[index] = min(scores[index], IN_DIFF) if kind == "diff" else 0
+            roles[index] |= {"quoted"}
+
+
+def _retry_succeeded(index: int, scores: list[float], roles: list[frozenset[str]]) -> bool:
+    retried = False
+    for later in range(index + 1, min(index + 1 + LOOK_AHEAD, len(scores))):
+        if "retry" in roles[later]:
+            retried = True
+        elif "success" in roles[later]:
+            return retried
+        elif (later - index > 2 and not retried) or (retried and scores[later] > WRAPPER):
+            break
+    return False
+
+
 def _score_outlived(scores: list[float], roles: list[frozenset[str]]) -> None:
     """Discount an error after which the program tries again, or simply goes on working."""
     for index, weight in enumerate(scores):
-        if weight <= WRAPPER or roles[index] & {"project", "test", "grave"}:
+        if weight < WRAPPER or roles[index] & {"project", "test"}:
+            continue
+        if _retry_succeeded(index, scores, roles):
+            scores[index] *= HANDLED
+            continue
+        if weight == WRAPPER or "grave" in roles[index]:
             continue
         after = roles[index + 1 : index + 1 + LOOK_AHEAD]
         if after and "retry" in after[0]:

@@ -45,7 +45,7 @@ signals:
     patterns:
       - '(?i)^(\S+: |\[[^\]]*\] ?|- )?(could ?n.t|cannot|can.t|unable to|failed to) \w'
       - '(?i)command not found|: not found$|permission denied|syntax error|assertion.* fail'
-      - '(?i)^\[ *error *\]|^(\S+ ){0,3}\[? *ERROR\b|^\[?E\d{3,4} '
+      - '(?i)^\[ *error *\]|^(\S+ ){0,3}\[? *ERROR\b|\]\[ERR\]\[|^\[?E\d{3,4} '
       - '(?i)^(expected|actual|received|got|but was)\b ?:|\bexpected\b.*\b(but|got|to (be|equal))\b'
       - '\bFAILED\b|\bFAIL\b|\.{3,}Failed$'
       - '^\S+\.\w+:\d+:(\d+:)? \S|^\d+:\d+\s+\S'
@@ -77,8 +77,8 @@ signals:
     role: warning
     patterns:
       - '^(\S+ ){0,3}\[? *(INFO|DEBUG)\b|^\[?I\d{3,4} |^\[(提示|信息)\]'
-      - '(?i)[,;.] (using \S+ .*instead|skipping|continuing)|will be (disabled|skipped)'
-    must_match: ['INFO 06-11 03:11:10 no module named x', 'fp8 is not supported, skipping']
+      - '(?i)[,;.] (using \S+ .*instead|skipping|continuing)|will be (disabled|skipped)|\((continuing|skipped)\)\.?$'
+    must_match: ['INFO 06-11 03:11:10 no module named x', 'fp8 is not supported, skipping', 'upload failed (continuing)']
     must_not_match: ['ValueError: INFORMATION is unset']
 
   - name: says that it does not matter
@@ -100,6 +100,31 @@ signals:
     must_match: ['test_oom PASSED', 'upload failed, ignoring error', 'no libjpeg; you can ignore this', 'found 0 errors', 'E1 cuda_dnn.cc:83] Unable to register cuDNN factory: already registered']
     must_not_match: ['found 10 errors', '3 failed, 0 errors']
 
+  - name: the name of a commit, a branch or a proposed change
+    role: quoted
+    patterns:
+      - '^(HEAD is now at|Previous HEAD position was|HEAD 现在位于|之前的 HEAD 位置是) [0-9a-f]{7}'
+      - '^(\* )?[0-9a-f]{7,40} (\(HEAD|.*\(#\d+\)$)'
+      - '^((\* )?[0-9a-f]{7,40}|\[[\w./ -]+ [0-9a-f]{7,12}\]) (\[[^\]]*\] ?)*((?i:(bug)?fix(es|ed)?|feat|revert|merge|avoid|handle)\b|修复|解决)'
+      - '^(Applying: |Subject: \[PATCH)|^(Switched to (a new )?branch|Already on|切换到(一个新)?分支) |^\* (\[new (branch|tag|ref)\]|branch) '
+      - '(?i)^(export )?\w*(commit|pr|mr|pull.request|merge.request)[ _](title|message|msg|subject|body|description)\W? ?[:=]|^(提交信息|提交说明|PR ?标题)[:：]'
+    must_match: ['HEAD is now at 3fa9c11 Fix segmentation fault', 'Commit message: "Fix OOM"', 'PR_TITLE: 修复显存不足', '3fa9c11 Fix out of memory (#12)', '[main 3fa9c11] [XPU] 修复段错误', '* [new branch] fix-oom -> origin/fix-oom']
+    must_not_match: ['fatal: ambiguous argument HEAD', 'error: commit message is too long', '20260803 [ERROR] Segmentation fault', '[worker 1234567] out of memory', 'Applying the patch failed']
+
+  - name: a commit with its message follows
+    role: commit
+    patterns:
+      - '^commit [0-9a-f]{40}\b'
+    must_match: ['commit 3fa9c11d3fa9c11d3fa9c11d3fa9c11d3fa9c11d (HEAD -> main)']
+    must_not_match: ['commit failed']
+
+  - name: a diff follows
+    role: diff
+    patterns:
+      - '^diff --git |^@@ -\d+(,\d+)? \+\d'
+    must_match: ['@@ -1,3 +1,4 @@']
+    must_not_match: ['diff 0.3 > 0.1']
+
   - name: the program goes on after an exception
     role: recovery
     patterns:
@@ -118,9 +143,16 @@ signals:
   - name: what failed on the line before is tried again
     role: retry
     patterns:
-      - '(?i)\bretrying\b|will retry|trying again|正在重试|重试中'
-    must_match: ['Retrying in 2s [Retry 2/5].']
-    must_not_match: ['Max retries exceeded']
+      - '(?i)\bretrying\b|will retry|trying again|\bretry (in|after) \d|\bretry:? \(?\d+ ?(/|of) ?\d|正在重试|重试中|(秒|s|分钟)后重试|(开始|准备|即将)重试|第 ?\d+ ?次重试'
+    must_match: ['Retrying in 2s [Retry 2/5].', 'clone failed, retry 1/3', '下载失败，10 秒后重试']
+    must_not_match: ['Max retries exceeded', '请稍后重试']
+
+  - name: a transfer or an attempt succeeds
+    role: success
+    patterns:
+      - '(?i)^successfully |\b(succeeded|successful(ly)?)\W*$|\bsucceeded (on|after) |^(Resolving deltas|Receiving objects): 100%.*done\.$| saved \[\d+|^Status: (Downloaded newer|Image is up)|[^不未]成功\W*$'
+    must_match: ['Resolving deltas: 100% (9/9), done.', 'attempt 2 succeeded', '下载成功']
+    must_not_match: ['the download was unsuccessful', '下载未成功']
 
   - name: may be a loop that polls a local service
     role: poll

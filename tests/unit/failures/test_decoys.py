@@ -1,0 +1,78 @@
+"""Model-written lines that have the words of a failure, but are not this job's."""
+
+import io
+
+import pytest
+
+from orchestrator.parsers.failures import Analysis, analyse_log
+
+CAUSE = "a.py:3:1: F401 `os` imported but unused"
+DECOYS = {
+    "a checkout": "HEAD is now at 3fa9c11 Fix segmentation fault in the sampler",
+    "a checkout, in Chinese": "HEAD 现在位于 3fa9c11 修复显存不足",
+    "a short history": "3fa9c11 Fix CUDA out of memory\n77ab012 Survive a bus error (#12)",
+    "a title": "PR_TITLE: no space left on device",
+    "a commit in full": (
+        f"commit {'3fa9c11d' * 5}\nAuthor: A <a@example.org>\nDate:   Mon Aug 3\n\n"
+        "    Fix the sampler\n\n    RuntimeError: CUDA error: uncorrectable ECC error"
+    ),
+    "a diff": 'diff --git a/a b/a\n@@ -1,2 +1 @@\n x = 1\n-  fail("CUDA out of memory");',
+    "a retry that succeeds": (
+        "OSError: [Errno 98] Address already in use\n10 秒后重试\n启动中\n启动成功"
+    ),
+    "a step that goes on": "upload: No space left on device (continuing)",
+}
+
+
+def analyse(*parts: str) -> Analysis:
+    return analyse_log(io.BytesIO("\n".join(parts).encode()))
+
+
+@pytest.mark.parametrize("between", [0, 50_000])
+@pytest.mark.parametrize("name", DECOYS)
+def test_a_decoy_is_not_the_cause(name, between):
+    analysis = analyse(DECOYS[name], *["working"] * between, CAUSE)
+    assert (analysis.cause, analysis.category) == (CAUSE, "lint")
+
+
+@pytest.mark.parametrize("name", ["a checkout", "a commit in full", "a diff"])
+def test_quoted_words_give_no_category_even_if_nothing_else_does(name):
+    assert analyse("Error: it went wrong", DECOYS[name]).category in ("unknown", "exception")
+
+
+@pytest.mark.parametrize("name", ["a commit in full", "a diff"])
+def test_a_quotation_ends_at_the_next_command(name):
+    analysis = analyse(DECOYS[name], "+ python train.py", "    CUDA out of memory.")
+    assert (analysis.cause, analysis.category) == ("CUDA out of memory.", "out_of_memory")
+
+
+def test_an_error_stands_if_its_retry_fails_too():
+    error = "curl: (28) Connection timed out"
+    assert analyse(error, "retry 1/1", error, "cleanup succeeded").category == "network"
+
+
+def test_a_known_exception_keeps_its_category_above_a_refused_poll():
+    analysis = analyse(
+        "worker: TypeError: f() got an unexpected keyword argument 'x'",
+        "curl: (7) Failed to connect to 127.0.0.1 port 8188: Connection refused",
+    )
+    assert (analysis.cause_line, analysis.category) == (1, "exception")
+
+
+def test_a_build_tools_heading_gives_way_to_the_download_below_it():
+    analysis = analyse(
+        "CMake Error at download.cmake:170 (message):",
+        "  Each download failed!",
+        "",
+        "    error: downloading 'https://example.org/sdk.tar.gz' failed",
+    )
+    assert (analysis.cause_line, analysis.category) == (4, "network")
+
+
+def test_a_container_that_never_started_explains_the_tests_after_it():
+    analysis = analyse(
+        "docker: Error response from daemon: Bind for :8188 failed: port is already allocated.",
+        *["test_a PASSED"] * 200,
+        "E   AssertionError: assert 'other' == 'tiny'",
+    )
+    assert (analysis.cause_line, analysis.category) == (1, "port_conflict")
