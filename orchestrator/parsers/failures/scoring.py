@@ -48,6 +48,8 @@ def weigh(line: Line, book: RuleBook, baseline: Baseline | None) -> tuple[float,
         return 0, frozenset()
     signals = signals_of(text)
     weight, roles = max(signals.weight, RED if line.red else 0), signals.roles
+    if "mention" in roles and "report" not in roles and not line.marked:
+        roles |= {"harmless"}
     rule = next((rule for rule in book.candidates(text) if not rule.context), None)
     if rule and book.is_projects(rule):
         weight, roles = rule.weight * PROJECT_RULE_BONUS, frozenset({"project"})
@@ -89,6 +91,8 @@ def score(lines: Sequence[Line], book: RuleBook, baseline: Baseline | None) -> S
     exceptions = find_exceptions(lines)
     _score_exceptions(lines, scores, roles, exceptions)
     _score_polls(lines, scores, roles)
+    _score_trial_links(scores, roles)
+    _score_own_kills(scores, roles)
     end = _score_steps(scores, roles)
     last = lines[min(end, len(lines) - 1)].number if lines else 0
     for index in range(end):
@@ -137,14 +141,33 @@ def _score_outlived(scores: list[float], roles: list[frozenset[str]]) -> None:
 
 
 def _score_polls(lines: Sequence[Line], scores: list[float], roles: list[frozenset[str]]) -> None:
-    """A loop that waits for a service expects to be refused. What fails is the wait."""
+    """A loop that waits for a service expects to be refused. Only the wait can fail."""
     reach = len(scores)
     for index in reversed(range(len(scores))):
         if "poll" in roles[index] and index >= reach and not lines[index].marked:
             scores[index] *= HANDLED
             reach = index - LOOK_AHEAD
-        elif "timeout" in roles[index] and scores[index] >= WRAPPER:
+        elif "success" in roles[index] or ("timeout" in roles[index] and scores[index] >= WRAPPER):
             reach = index - LOOK_AHEAD
+
+
+def _score_trial_links(scores: list[float], roles: list[frozenset[str]]) -> None:
+    """A link error that stops no build, and after which the job goes on, was only a probe."""
+    went_on = False
+    for index in reversed(range(len(scores))):
+        if roles[index] & {"build_stopped", "exit"}:
+            went_on = False
+        elif roles[index] & {"command", "progress"}:
+            went_on = True
+        elif went_on and "link" in roles[index] and "project" not in roles[index]:
+            scores[index] *= OUTLIVED
+
+
+def _score_own_kills(scores: list[float], roles: list[frozenset[str]]) -> None:
+    """The shell reports the script's own `kill -9` in the same words as the kernel's."""
+    for index, each in enumerate(roles):
+        if "killed" in each and any("kills" in it for it in roles[max(index - 3, 0) : index]):
+            scores[index] *= HANDLED
 
 
 def _score_exceptions(

@@ -21,6 +21,19 @@ DECOYS = {
         "OSError: [Errno 98] Address already in use\n10 秒后重试\n启动中\n启动成功"
     ),
     "a step that goes on": "upload: No space left on device (continuing)",
+    "a trial link": "/usr/bin/ld: cannot find -laio\ncollect2: error: ld returned 1\n+ ruff check",
+    "the script's own kill": "+ kill -9 4121\nrun.sh: line 9:  4121 Killed   python serve.py",
+    "advice": "If you see CUDA out of memory, lower the batch size.",
+    "a help text": "--retry-oom    Try again after CUDA out of memory",
+    "a setting": 'retry_on: ["NCCL error"]',
+    "a test's name": "a.py::test_raises[Segmentation fault]",
+    "a healthy card": "Uncorrectable ECC errors : 0",
+    "a check, in Chinese": "检查端口 8188 是否被占用",
+    "a script's text": 'echo "ERROR: CUDA out of memory"',
+    "another port": "Address already in use, trying port 8189",
+    "a poll that ends well": (
+        "curl: (7) Failed to connect to localhost port 8188: Connection refused\nthe server is up"
+    ),
 }
 
 
@@ -76,3 +89,15 @@ def test_a_container_that_never_started_explains_the_tests_after_it():
         "E   AssertionError: assert 'other' == 'tiny'",
     )
     assert (analysis.cause_line, analysis.category) == (1, "port_conflict")
+
+
+@pytest.mark.parametrize(
+    ("log", "category"),
+    [
+        ("/usr/bin/ld: cannot find -lcuinfer\nmake: *** [all] Error 1\n+ rm -r build", "build"),
+        ("+ python serve.py\nrun.sh: line 9:  4121 Killed   python serve.py", "out_of_memory"),
+        ("[ERROR] checking whether the model fits: CUDA out of memory", "out_of_memory"),
+    ],
+)
+def test_a_decoys_words_count_where_they_do_report_a_failure(log, category):
+    assert analyse(log).category == category

@@ -78,8 +78,9 @@ signals:
     patterns:
       - '^(\S+ ){0,3}\[? *(INFO|DEBUG)\b|^\[?I\d{3,4} |^\[(提示|信息)\]'
       - '(?i)[,;.] (using \S+ .*instead|skipping|continuing)|will be (disabled|skipped)|\((continuing|skipped)\)\.?$'
-    must_match: ['INFO 06-11 03:11:10 no module named x', 'fp8 is not supported, skipping', 'upload failed (continuing)']
-    must_not_match: ['ValueError: INFORMATION is unset']
+      - '(?i)[,;.] (trying|switching to|will (use|try)) \S|, us(e|ing) the .* instead|^skipping \w|(尝试|改用)(其他|下一个|更小)'
+    must_match: ['Port 80 is in use, trying port 81', 'INFO 06-11 03:11:10 no module named x', 'fp8 is not supported, skipping', 'upload failed (continuing)']
+    must_not_match: ['ValueError: INFORMATION is unset', 'out of memory while trying to allocate']
 
   - name: says that it does not matter
     role: harmless
@@ -95,10 +96,49 @@ signals:
       - '^(Requirement already|Collecting|Downloading|Downloaded|Installing|Compiling|Unpacking|Setting up|Selecting|Preparing|Fetching|Get:\d+|adding:|inflating:|creating:|copying) '
       - 'Unable to register cu[A-Z]+ factory|computation placer already registered'
       - 'dependency resolver does not currently|^\S+ \S+ (requires|has requirement) .*(but you|which is not installed)'
-      - 'No such (container|process)|^(rm|tar|rmdir): .*No such file|No names found, cannot describe'
+      - 'No such (container|process|object)|^(rm|tar|rmdir): .*No such file|No names found, cannot describe'
       - '^[\w.-]+ \.{5,} \S+$|^(export )?[A-Z_]+=|^Start +\d+: '
-    must_match: ['test_oom PASSED', 'upload failed, ignoring error', 'no libjpeg; you can ignore this', 'found 0 errors', 'E1 cuda_dnn.cc:83] Unable to register cuDNN factory: already registered']
-    must_not_match: ['found 10 errors', '3 failed, 0 errors']
+      - '(?i)^(\[[^\]]*\] ?)*((caught|got|raised) (the |an )?expected\b|(simulating|injecting) )'
+      - '^(Successfully installed|plugins:) '
+    must_match: ['caught expected: MemoryError: out of memory', 'test_oom PASSED', 'upload failed, ignoring error', 'no libjpeg; you can ignore this', 'found 0 errors', 'E1 cuda_dnn.cc:83] Unable to register cuDNN factory: already registered']
+    must_not_match: ['found 10 errors', '3 failed, 0 errors', 'got unexpected error']
+
+  # A mention counts as harmless unless the line is also a report.
+  - name: reports an error in so many words
+    role: report
+    patterns:
+      - '\w(Error|Exception): |\b(ERROR|FATAL|FAILED)\b|\[ERR\]|^\[?[EF]\d{3,4} |(?i)(^|: )(fatal|error) ?:'
+    must_match: ['[ERROR] checking the card: out of memory', 'a.cc:1: error: may cause a crash']
+    must_not_match: ['expected_exception: OutOfMemoryError']
+
+  - name: advice, or something that could happen
+    role: mention
+    patterns:
+      - '(?i)^(\[[^\]]*\] ?)*(if (you|the|this|it|an?) |in case |tip: |如果|若(出现|遇到)|为了?(避免|防止))'
+      - '(?i)\b(to (avoid|prevent)|(may|might|can|could) (cause|lead to|result in)) (running |an? |potential )?((CUDA|GPU|XPU|NCCL) )?(out.of.memory|OOM|illegal|seg|errors?|time|nan)'
+    must_match: ['If you see CUDA out of memory, lower the batch size.', 'batch set to 2 to avoid running out of memory', '为避免显存溢出，已开启重计算']
+    must_not_match: ['CUDA out of memory. If the reserved memory is large, set it to avoid fragmentation.']
+
+  - name: a check begins, or finds nothing
+    role: mention
+    patterns:
+      - '(?i)^(\[[^\]]*\] ?)*(checking (for|if|whether) |(正在|开始)?检查.*是否[^，,:：]*$|(正在|开始)?(清理|释放)[^败]*占用[^败]*$|设置.{0,8}超时)'
+      - '(?i)(^|[,:\]] )no (\w+ ){0,3}(errors?|faults?|events?|nans?)\b.{0,20}\b(found|detected|seen|reported)|\bwithin (the )?tolerance\)|\b0 (events|faults)\b'
+      - '未(发现|检测到|出现).{0,8}(故障|错误|异常|溢出)|(未|没有)被?占用'
+      - '(?i)(ECC|Xid|errors?|faults?|off the bus|故障|告警|不足的?\p{Han}{0,3}) *[:：] *(0|no|none|false|N/A|无|否)$'
+    must_match: ['Checking whether port 80 is already in use', 'No Xid errors found', 'Double Bit ECC   : 0', '端口 8188 未被占用', '未发现硬件故障']
+    must_not_match: ['Double Bit ECC : 2', '检查端口是否可用：已被占用', '未检测到加速卡', 'out of memory on device: 0']
+
+  - name: a help text, a comment, a setting or a test's name
+    role: mention
+    patterns:
+      - '^usage: \S+ \[-|^(-\w( \S+)?, )?--[a-z][\w-]+([ =][A-Z_<{\[]\S*)? {2,}\S|\(default: [^)]*\)$'
+      - '^(# [a-z]+ [a-z]|(#|//) ?(TODO|FIXME|NOTE)\b|// \w)'
+      - '^\W?(on_\w+|(retry|rerun|ignore|allowed|known)_\w+|expected_(exception|error)s?|\w+_(patterns?|keywords))\W? ?[:=] '
+      - '^([\d.]+s (call|setup|teardown) +)?\S+\.py::[\w:]+(\[.*\])?$|^<(Function|TestCaseFunction) '
+      - '(?i)\b(install|register)(ed|ing) .{0,20}handlers? for SIG'
+    must_match: ['--retry-oom    Retry on CUDA out of memory', '// TODO: fix out of memory', 'retry_on: ["NCCL error"]', 'a.py::test_raise[Bus error]']
+    must_not_match: ['"message": "CUDA out of memory"', '#  SIGSEGV (0xb) at pc=0x7f', 'a.py::test_b Fatal Python error: Aborted']
 
   - name: the name of a commit, a branch or a proposed change
     role: quoted
@@ -143,16 +183,17 @@ signals:
   - name: what failed on the line before is tried again
     role: retry
     patterns:
-      - '(?i)\bretrying\b|will retry|trying again|\bretry (in|after) \d|\bretry:? \(?\d+ ?(/|of) ?\d|正在重试|重试中|(秒|s|分钟)后重试|(开始|准备|即将)重试|第 ?\d+ ?次重试'
-    must_match: ['Retrying in 2s [Retry 2/5].', 'clone failed, retry 1/3', '下载失败，10 秒后重试']
-    must_not_match: ['Max retries exceeded', '请稍后重试']
+      - '(?i)\bretrying\b|will retry|trying again|\bretry (in|after) \d|\bretry scheduled|^(attempt|try) #?[2-9] ?(/|of) ?\d+(:|\W*$)|\bretry:? \(?\d+ ?(/|of) ?\d|正在重试|重试中|(秒|s|分钟)后重试|(开始|准备|即将)重试|第 ?\d+ ?次重试'
+    must_match: ['Attempt 2 of 3: docker pull a', 'Retrying in 2s [Retry 2/5].', 'clone failed, retry 1/3', '下载失败，10 秒后重试']
+    must_not_match: ['Attempt 1 of 3: docker pull a', 'Attempt 3 of 3 failed', 'Max retries exceeded', '请稍后重试']
 
   - name: a transfer or an attempt succeeds
     role: success
     patterns:
       - '(?i)^successfully |\b(succeeded|successful(ly)?)\W*$|\bsucceeded (on|after) |^(Resolving deltas|Receiving objects): 100%.*done\.$| saved \[\d+|^Status: (Downloaded newer|Image is up)|[^不未]成功\W*$'
-    must_match: ['Resolving deltas: 100% (9/9), done.', 'attempt 2 succeeded', '下载成功']
-    must_not_match: ['the download was unsuccessful', '下载未成功']
+      - '(?i)^Submodule path .* checked out|\bis (now )?(up|ready|healthy)( and running| after .*)?[.!]*$|下载完成|已就绪'
+    must_match: ['the server is up', 'Resolving deltas: 100% (9/9), done.', 'attempt 2 succeeded', '下载成功']
+    must_not_match: ['the server is not ready', 'the download was unsuccessful', '下载未成功']
 
   - name: may be a loop that polls a local service
     role: poll
@@ -160,6 +201,34 @@ signals:
       - '(?i)(localhost|127\.0\.0\.1|0\.0\.0\.0).*(Connection refused|拒绝连接)|^curl: \(7\).* (localhost|127\.0\.0\.1|0\.0\.0\.0)\b'
     must_match: ['curl: (7) Failed to connect to localhost port 8188: Connection refused']
     must_not_match: ['curl: (7) Failed to connect to example.org port 443: Connection refused']
+
+  - name: may come from a trial link, by which a library learns what is installed
+    role: link
+    patterns:
+      - '^\S*\bld(\.\w+)?: (cannot find -l|.*undefined reference to)|^\S+\.so: undefined reference to|^collect2: error'
+    must_match: ['/usr/bin/ld: cannot find -laio']
+    must_not_match: ['a.c:1: error: expected ;']
+
+  - name: a build tool gives up
+    role: build_stopped
+    patterns:
+      - '^\S*make(\[\d+\])?: \*\*\*|ninja: build stopped|error: (command .* failed|linking with|could not compile)|Failed building|Error (building|compiling)|CalledProcessError|(编译|构建)失败'
+    must_match: ['make: *** [all] Error 2']
+    must_not_match: ['collect2: error: ld returned 1 exit status']
+
+  - name: the script kills a process
+    role: kills
+    patterns:
+      - '^\++ (xargs .*)?(p?kill|killall) .*-(9|(SIG)?KILL)\b'
+    must_match: ['+ kill -9 4121', '+ xargs -r kill -9']
+    must_not_match: ['+ kill -0 4121']
+
+  - name: the shell notes a killed process
+    role: killed
+    patterns:
+      - '\d+ (Killed|已杀死)'
+    must_match: ['run.sh: line 9:  4121 Killed   python serve.py']
+    must_not_match: ['Out of memory: Killed process 4121']
 
   - name: work is getting done
     role: progress
@@ -180,8 +249,9 @@ signals:
     role: command
     patterns:
       - '^(\$|\++) ([a-z./\[]|\w+=)|^##\[(group|endgroup|command)\]|^\[command\]|^travis_(fold|time):\S+$'
-    must_match: ['+ grep error out.log']
-    must_not_match: ['$HOME is not set']
+      - '^\++ .\[\[?. |^(echo|printf) (-\w+ )?["\x27]|^(el)?if .*; then$|^(Step \d+/\d+ :|(#\d+ )?\[[\w -]*\d+/\d+\]) RUN |^docker (run|exec) -|^(Running|Executing) command: '
+    must_match: ['echo "ERROR: out of memory"', 'Step 7/12 : RUN a || echo failed', '+ grep error out.log']
+    must_not_match: ['$HOME is not set', 'echo: write error: No space left on device']
 
   - name: a launcher stops the other processes
     role: teardown

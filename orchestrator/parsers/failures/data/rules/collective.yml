@@ -3,12 +3,12 @@ rules:
   - id: collective-timeout
     category: collective
     pattern: '(?i)Watchdog caught collective operation timeout|\b(NCCL|BKCL|XCCL|IXCCL|HCCL|gloo)\b.{0,120}\b(timed? ?out)\b|watchdog got stuck|Timed out waiting \d+ms for (send|recv)|failed to pass monitoredBarrier|(集合)?通信.{0,10}超时|Find timeout task|Heartbeat monitor timed out|due to a collective timeout|\b(BKCL|XCCL)_TIMEOUT_ERROR|\btimeout check failed: \d+ \(rank'
-    unless: '(?i)timeout\w* ?(=|set to|is set)|NCCL INFO|store'
+    unless: '(?i)timeout\w* ?(=|set to|is set)|NCCL INFO|store|(nccl|xccl|bkcl|gloo)\W{1,4}timeout\W{1,3}\d+s?(,|\}|$)'
     weight: 8.5
     suggestion: One rank never joined a collective. Look for a rank that died or took another branch just before; `NCCL_DEBUG=INFO` and `TORCH_DISTRIBUTED_DEBUG=DETAIL` show more.
     suggestion_zh: 有 rank 未参与集合通信。请查找此前退出或走了不同分支的 rank；设置 `NCCL_DEBUG=INFO` 和 `TORCH_DISTRIBUTED_DEBUG=DETAIL` 可获得更多信息。
     must_match: ['[Rank 3] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=931)', '[ERROR][BKCL][all_reduce.cpp:88] wait timeout', 'E0611 03:11:02.1 12 comm_task_manager.cc:160] Find timeout task: op:AllReduce', '[Rank 0] Heartbeat monitor timed out! Process will be terminated']
-    must_not_match: ['init nccl with timeout=600', 'BKCL_TIMEOUT=1800']
+    must_not_match: ['backend: nccl, timeout: 1800', 'init nccl with timeout=600', 'BKCL_TIMEOUT=1800']
   - id: lost-peer
     category: collective
     pattern: '(?i)ncclRemoteError|remote process exited|NCCL communicator was aborted|(gloo|TCPStore|c10d|tcp_utils|DistNetworkError).*(Connection (closed|reset)|Broken pipe|failed to recv)|Connection closed by (remote )?peer|TCP (receive|send) error'
@@ -97,5 +97,6 @@ rules:
   - id: collective-warning
     category: collective
     pattern: 'NCCL WARN .*(?i:fail|error|no socket)|\[WARN\]\[BKCL\].*(?i:fail|error)'
+    unless: 'Failed to open libibverbs'
     must_match: ['node:12:12 [0] NCCL WARN Call to ibv_modify_qp failed with error Invalid argument']
-    must_not_match: ['[WARN][BKCL][globals.cpp:240] xccl version: 1a2b3c4']
+    must_not_match: ['NCCL WARN Failed to open libibverbs.so[.1]', '[WARN][BKCL][globals.cpp:240] xccl version: 1a2b3c4']

@@ -37,14 +37,14 @@ rules:
     must_not_match: ['launch succeeded', 'misaligned address in the table', 'Illegal instruction (core dumped)']
   - id: xpu-kernel-exception
     category: device_fault
-    pattern: '(?i)Exception in kernel execution|XPUERR_KEXCEPTION|xpu.{0,40}kernel exception|xpu_(ll)?wait\b.{0,40}(fail|error)|\bKL_XID\W{0,2}\d|\bkl\d\b.{0,20}(cluster|sdnn).{0,8} exception|wait for noc idle time|\b(XPURT|kl\d)\b.{0,60}\bnoc (idle )?time ?out'
+    pattern: '(?i)Exception in kernel execution|XPUERR_KEXCEPTION|xpu.{0,40}kernel exception|xpu_(ll)?wait\b.{0,40}(fail|error)|\bKL_XID\W{0,2}\d|\bkl\d\b.{0,20}(cluster|sdnn).{0,8} exception|wait for noc idle time|\b(XPURT|kl\d)\b.{0,60}\bnoc (idle )?time ?out|\bkl\dChannelCheckErrors|kernel exception has occurred|\bcuapi\w+\(\) failed.*status= ?7(00|1\d)\b'
     weight: 10
     poisons: true
     advises_moving: true
     suggestion: A kernel faulted on the XPU. Look at the card's state with `xpu-smi` and re-run on another node. If it fails there too, check the operator's inputs for an index out of range.
     suggestion_zh: XPU 上的内核发生异常。请用 `xpu-smi` 查看卡状态并换节点重跑；若仍失败，请检查算子输入是否越界。
-    must_match: ['[WARN][XPURT][xpu_llwait:675] ioctl() fail, (714) Exception in kernel execution', 'kl3: KL_XID 12, cluster exception', '[XPURT][ERROR] kl3 dev 5: noc timeout']
-    must_not_match: ['xpu_wait took 3 ms', 'kl3: 12 clusters']
+    must_match: ['[WARN][XPURT][xpu_llwait:675] ioctl() fail, (714) Exception in kernel execution', 'kl3: KL_XID 12, cluster exception', '[XPURT][ERROR] kl3 dev 5: noc timeout', 'kl3ChannelCheckErrors failed, status= 719', 'cuapiMemFree() failed in cuiInitCheckCtx, status= 700']
+    must_not_match: ['xpu_wait took 3 ms', 'kl3: 12 clusters', 'cuapiMemAlloc() failed, status= 2']
   - id: card-unavailable
     category: device_fault
     pattern: '(?i)devices?(\(s\))? (is/are|is|are) busy or unavailable|no CUDA-capable device|No CUDA GPUs are available|CUDA (unknown error|driver initialization failed)|Failed to initialize NVML: Unknown|couldn.t communicate with the NVIDIA driver|Error 802: system not yet|(cannot|failed to) open.{0,20}/dev/(xpu|nvidia|iluvatar)|nvidia-container-cli: .*(nvml|device|driver) error|ixsmi.{0,40}(failed|no devices)|Unexpected error from cudaGetDeviceCount|^No devices were found$|No XPU (devices?|cards?) (are |is |were )?(available|found)|NVMLError_(Unknown|DriverNotLoaded)|\bxpu_set_device\b.{0,20}fail|adding custom device ./dev/'

@@ -3,12 +3,12 @@ rules:
   - id: not-a-number
     category: numerical
     pattern: '(?i)\b(loss|grad\w*( norm)?|output|logits|tensor)\b.{0,30}\b(is|are|became|becomes|contains?|has) (either )?.?(nan|inf)\b|\b(found|detected|there are|returned|got|result) (nan|inf)\b|\b(nan|inf)\b.{0,12}(detected|found|encountered)|non-finite|FloatingPointError|already at minimum|(出现|存在|为) ?(nan|inf)\b|nan location mismatch|Error: (nans?|infs?) (values? )?in\b|Input \w* ?contains (nan|inf)|cannot convert float (nan|infinity)|\bloss (has )?(diverged|exploded)'
-    unless: '(?i)\bno nan|skipping|found_inf'
+    unless: '(?i)\bno nan|skipping|found_inf|scale.*\b(decreas|reduc)|\b(decreas|reduc)\w+ .{0,12}scale'
     weight: 7
     suggestion: A NaN or infinity appeared. Find the first operator that makes one (`FLAGS_check_nan_inf=1` in Paddle, `torch.autograd.set_detect_anomaly(True)` in PyTorch), and try higher precision.
     suggestion_zh: 出现了 NaN 或 Inf。请定位最先产生它的算子（Paddle 用 `FLAGS_check_nan_inf=1`，PyTorch 用 `torch.autograd.set_detect_anomaly(True)`），并尝试更高精度。
     must_match: ['ValueError: Loss is NaN at step 12', 'RuntimeError: (PreconditionNotMet) There are NAN or INF (num_nan=1)', 'x and y nan location mismatch:', 'AssertionError: NaN in output', 'ValueError: Input contains NaN.', 'RuntimeError: loss diverged at step 100']
-    must_not_match: ['number of nan iterations:   0', 'nan location: none', 'KeyError: info in header']
+    must_not_match: ['Found inf or nan, current scale is: 1024.0, decrease to: 1024.0*0.5', 'number of nan iterations:   0', 'nan location: none', 'KeyError: info in header']
   - id: out-of-tolerance
     category: numerical
     pattern: '(?i)Not equal to tolerance|\bnot (all ?)?close\b|not almost equal|Mismatched elements|(Max|Greatest) (absolute|relative) diff|(assert|Error).*\b(allclose|isclose|approx\(|[ar]tol\b|tolerance|max.?diff|cosine sim)|^assert .* ± |!= .* within \S+ (places|delta)|The difference between .* exceeds|AssertionError.*\b(loss|accuracy|perplexity)\b.{0,60}(differ|mismatch|expected|baseline|threshold)|\b(loss|accuracy|perplexity)\b.{0,40}(differs from|does not match|deviates from)|\bdiff\w*[ =:]+[\d.e-]+ (>|exceeds) ?(the )?(threshold|tol)|精度.{0,12}(不一致|未对齐|超出|失败)|误差.{0,12}(超|过大)|Jacobian mismatch|gradient diff \S+ over limit|Tensor-likes are not equal|AssertionError.*\b((relative|rel|abs|absolute|mean|max|l2)[ _](err|error|diff)|cos(ine)?[ _]sim\w*|mse|rmse)\b.{0,30}\d|AssertionError.*\b(logits|logprobs|gradients?) (mismatch|differ|do not match)|(loss|精度) ?(对齐|对比|比对)(失败|不通过|未通过)|^(AssertionError: )?assert \d+\.\d+(e-\d+)? <=? (0\.00\d+|\de-\d+)$|\b(loss|precision|accuracy|logits)[ _](diff|align\w*|compar\w+|check)([ _](check|test))? (has )?failed'
