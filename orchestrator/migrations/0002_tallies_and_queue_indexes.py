@@ -33,6 +33,18 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="SharedPass",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("began_at", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="TestTally",
             fields=[
                 (

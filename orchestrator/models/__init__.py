@@ -19,7 +19,7 @@ from orchestrator.models.health import (
     SeriesTiming,
 )
 from orchestrator.models.lab import Card, Node, Pool, ServerPulse
-from orchestrator.models.leases import HeldCard, Lease
+from orchestrator.models.leases import HeldCard, Lease, SharedPass
 from orchestrator.models.notices import MainStatus, Notice, NoticeFormat, NoticeHook
 from orchestrator.models.projects import Language, Project, Secret
 from orchestrator.models.results import Environment, FailureText, Result, Series, Test, TestTally
@@ -79,6 +79,7 @@ __all__ = [
     "SeriesHealth",
     "SeriesTiming",
     "ServerPulse",
+    "SharedPass",
     "Test",
     "TestTally",
     "Upload",

@@ -36,3 +36,12 @@ class HeldCard(models.Model):
 
     def __str__(self) -> str:
         return f"card {self.index}"
+
+
+class SharedPass(models.Model):
+    """One row: when the last placement pass began that others may have been waiting behind."""
+
+    began_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"pass at {self.began_at}"

@@ -43,6 +43,10 @@ def lock_until_commit(lock: Lock, subject: int = 0) -> None:
     sql.rows("SELECT pg_advisory_xact_lock(%(key)s)", key=_key(lock, subject))
 
 
+def try_lock_until_commit(lock: Lock) -> bool:
+    return bool(sql.rows("SELECT pg_try_advisory_xact_lock(%(key)s)", key=_key(lock, 0))[0][0])
+
+
 @contextmanager
 def sole_worker(lock: Lock, subject: int = 0, *, wait: bool = False) -> Iterator[bool]:
     """Whether this process is the only one at this work. A crash frees the lock."""

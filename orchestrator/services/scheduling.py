@@ -13,7 +13,12 @@ from orchestrator.domain.placement import Request, place
 from orchestrator.models import Lease
 from orchestrator.models.lab import queue_name
 from orchestrator.queries.lab import node_states, recent_card_seconds
-from orchestrator.services.database import Lock, database_now, lock_until_commit
+from orchestrator.services.database import (
+    Lock,
+    database_now,
+    lock_until_commit,
+    try_lock_until_commit,
+)
 from workers.protocol.messages import RUN_TASK
 
 _RESEND_AFTER = timedelta(seconds=2)
@@ -52,12 +57,20 @@ WITH lease AS (
 INSERT INTO orchestrator_heldcard (lease_id, node_id, index)
 SELECT attempt_id, node_id, unnest(cards) FROM lease
 """
+# `now()` is when the transaction began. A time in the future is from before the clock was set back.
+_CLAIM_SHARED_PASS = """
+INSERT INTO orchestrator_sharedpass AS last VALUES (1, clock_timestamp())
+ON CONFLICT (id) DO UPDATE SET began_at = excluded.began_at
+WHERE last.began_at NOT BETWEEN now() AND excluded.began_at
+RETURNING id
+"""
 
 
 def schedule() -> None:
     """Call it after committing whatever changed the queue or the nodes."""
     with transaction.atomic():
-        lock_until_commit(Lock.PLACEMENT)
+        if not _take_turn():
+            return
         queue, reasons = _queue()
         if not queue:
             return
@@ -96,6 +109,14 @@ def lease_term() -> timedelta:
 
 def lease_end(now: datetime) -> datetime:
     return now + lease_term()
+
+
+def _take_turn() -> bool:
+    """Takes the lock. False if a pass that began during the wait has seen the caller's change."""
+    if try_lock_until_commit(Lock.PLACEMENT):
+        return True
+    lock_until_commit(Lock.PLACEMENT)
+    return bool(sql.rows(_CLAIM_SHARED_PASS))
 
 
 def _queue() -> tuple[list[Request], dict[int, str]]:

@@ -18,12 +18,13 @@ from orchestrator.services.database import Lock, lock_until_commit
 
 _NAMES_KEPT = 5
 _CHANGES_KEPT = 50
+# Most runs have no base. Unless told, the planner expects a commit to be as common as that.
 _DIAGNOSED_RUNS = """
 SELECT r.id FROM orchestrator_run r
 WHERE (
     r.id IN (%(run)s, %(parent)s)
-    OR r.project_id = %(project)s AND r.base_commit = %(commit)s AND r.purpose = ''
-        AND r.outcome IS DISTINCT FROM 'passed'
+    OR r.project_id = %(project)s AND r.base_commit = %(commit)s AND r.base_commit <> ''
+        AND r.purpose = '' AND r.outcome IS DISTINCT FROM 'passed'
 ) AND EXISTS (
     SELECT FROM orchestrator_job j
     JOIN orchestrator_attempt a ON a.job_id = j.id
