@@ -10,7 +10,7 @@ from dashboard.errors import error_response, status_of
 from orchestrator.errors import RefusalError, UnauthorizedError
 from workers.protocol.messages import API_PREFIX, VERSION, VERSION_HEADER
 
-# Plotly and Swagger UI write style attributes; no script is ever inline.
+# Plotly writes style attributes; no script is ever inline.
 _POLICY = (
     "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:;"
     " base-uri 'none'; form-action 'self'; frame-ancestors 'none'"

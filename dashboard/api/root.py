@@ -2,7 +2,7 @@ from importlib.metadata import version
 from typing import Any
 
 from django.http import HttpRequest
-from ninja import NinjaAPI, Swagger
+from ninja import NinjaAPI
 from ninja.openapi.schema import OpenAPISchema
 from ninja.security import HttpBearer
 
@@ -19,6 +19,7 @@ from dashboard.api import (
     upkeep,
     uploads,
 )
+from dashboard.api.reference import Reference
 from dashboard.errors import Error, answer_errors_in_one_shape
 from dashboard.identity import actor_of, bearer_token
 from dashboard.json_bodies import StrictParser
@@ -61,8 +62,8 @@ api = Api(
     urls_namespace="api",
     auth=Token(),
     parser=StrictParser(),
-    # Swagger UI would otherwise send the schema's address to a validator on the internet.
-    docs=Swagger(settings={"validatorUrl": None}),
+    # Swagger UI has no dark theme, and fails axe-core's checks.
+    docs=Reference(),
 )
 answer_errors_in_one_shape(api)
 for module in (

@@ -33,6 +33,9 @@ def durations(histories: Sequence[SeriesHistory]) -> Chart:
                 mode="lines+markers",
                 line={"color": colour[name], "width": 1.5},
                 marker_symbol=["circle" if each.status == "passed" else "x" for each in ran],
+                marker_size=[6 if each.status == "passed" else 13 for each in ran],
+                marker_opacity=1,
+                marker_line_width=0,
                 hovertemplate="%{y:.3f} s, %{text}",
             )
         )

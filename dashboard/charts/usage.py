@@ -43,8 +43,11 @@ def charts(span: timedelta, projects: QuerySet[Project]) -> list[Chart]:
             for position, (pool, group) in enumerate(groups)
         ]
 
+    is_long = any(row.wait_seconds > 120 * row.attempts for row in rows)
+    wait_unit, unit_seconds = (" min", 60) if is_long else (" s", 1)
+
     def mean_wait(row: PoolUsage) -> float | None:
-        return row.wait_seconds / row.attempts / 60 if row.attempts else None
+        return row.wait_seconds / row.attempts / unit_seconds if row.attempts else None
 
     def use(row: PoolUsage) -> float | None:
         available = cards.get(row.pool, 0) * min(step, now - row.period).total_seconds()
@@ -55,10 +58,10 @@ def charts(span: timedelta, projects: QuerySet[Project]) -> list[Chart]:
     return [
         chart(
             "Waiting time",
-            f"Mean minutes from ready to started, by the {period} in which a job started.",
-            bars(mean_wait, " min"),
+            f"The mean from ready to started, by the {period} in which a job started.",
+            bars(mean_wait, wait_unit),
             xaxis=time_axis,
-            yaxis={"ticksuffix": " min"},
+            yaxis={"ticksuffix": wait_unit},
         ),
         chart(
             "Card use",

@@ -38,7 +38,7 @@ def search(request: HttpRequest, slug: str) -> HttpResponse:
     )
     if named:
         return redirect("test", named.pk)
-    context = project_context(request, project)
+    context = project_context(request, project) | {"test_count": tests.count_tests(project)}
     if text:
         context["page"] = page_of(request, tests.search_tests(project, text), 100)
     else:

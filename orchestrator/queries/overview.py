@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import OuterRef, QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from orchestrator.domain.lifecycle import RED, Outcome
@@ -23,21 +23,30 @@ class ProjectHealth:
     project: Project
     runs: list[Run]
     """The default branch's latest, oldest first."""
+    decided: Run | None
+    """The last with a result, however many wait after it."""
 
     @property
     def red_run(self) -> Run | None:
-        decided = [run for run in self.runs if run.outcome not in (None, Outcome.CANCELLED)]
-        return decided[-1] if decided and decided[-1].outcome in RED else None
+        return self.decided if self.decided and self.decided.outcome in RED else None
 
 
 def project_health(projects: QuerySet[Project]) -> list[ProjectHealth]:
     on_default_branch = Run.objects.filter(
         project=OuterRef("pk"), ref=OuterRef("default_branch"), base_ref="", purpose=""
     )
-    latest = on_default_branch.order_by("-pk").values("pk")[:_RUNS_IN_STRIP]
-    found = list(projects.annotate(run_ids=ArraySubquery(latest)).order_by("slug"))
-    runs = Run.objects.in_bulk([pk for project in found for pk in project.run_ids])
-    return [ProjectHealth(each, [runs[pk] for pk in reversed(each.run_ids)]) for each in found]
+    newest = on_default_branch.order_by("-pk").values("pk")
+    decided = newest.filter(outcome__isnull=False).exclude(outcome=Outcome.CANCELLED)
+    found = list(
+        projects.annotate(
+            run_ids=ArraySubquery(newest[:_RUNS_IN_STRIP]), decided_id=Subquery(decided[:1])
+        ).order_by("slug")
+    )
+    runs = Run.objects.in_bulk({pk for each in found for pk in (*each.run_ids, each.decided_id)})
+    return [
+        ProjectHealth(each, [runs[pk] for pk in reversed(each.run_ids)], runs.get(each.decided_id))
+        for each in found
+    ]
 
 
 def red_jobs(runs: Sequence[Run]) -> dict[int, list[Job]]:

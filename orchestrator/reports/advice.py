@@ -14,7 +14,7 @@ def advice(finding: Finding, language: str = "en") -> str:
         return word(language, "do_pin", pool=diagnosis.attempt.job.pool, **facts)
     if finding.verdict in (Verdict.CHANGE, Verdict.UNKNOWN):
         return for_error or for_verdict
-    if finding.verdict == Verdict.FLAKY and finding.quarantined:
+    if finding.quarantined:
         return f"{word(language, 'do_quarantined')} {for_error}".strip()
     if finding.verdict == Verdict.NODE and advises_moving(diagnosis.suggestion.get("en", "")):
         return for_error

@@ -74,6 +74,7 @@ def test_every_page_is_accessible_in_both_themes_and_fits_a_phone(stack, page):
     ]
     paths = [
         *("/", "/new-project", "/lab", "/lab/usage", "/lab/enrol", "/lab/nodes/p800-1", PROJECT),
+        "/api/v1/docs",
         *(f"{PROJECT}/{tab}" for tab in tabs),
         *(f"/settings/{tab}" for tab in ("tokens", "users", "password", "audit")),
         *(run, f"{run}/tests", f"{run}/coverage", f"{run}/coverage/source?path=ferrite/timer.py"),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from urllib.parse import quote, urlencode
 
 import pytest
@@ -88,3 +89,9 @@ def test_schemathesis_finds_no_server_error(site, generated):
         send()
     assert faults == {}
     assert sum(status < 300 for status in sent) > 10 * EXAMPLES
+
+
+def test_the_reference_page_lists_every_route_for_anyone(db, client):
+    page = client.get(f"{API}/docs").text
+    listed = re.findall(r">([A-Z]+)</code> <code>(\S+)</code>", page)
+    assert sorted(listed) == sorted(api_routes())

@@ -105,3 +105,15 @@ def test_cancelling_ends_queued_jobs_and_tells_the_agent_of_running_ones(site):
     assert node.beat([attempt])["cancel"] == [attempt]
     node.finish(attempt, None, ending="cancelled")
     assert set(site.statuses(run).values()) == {site.fresh(run)["outcome"]} == {"cancelled"}
+
+
+def test_a_red_default_branch_needs_attention_however_many_runs_wait_behind_it(site):
+    node = site.node()
+    site.start()
+    node.work(1)
+    for _ in range(13):
+        site.start({"unit": {"pools": ["h800"]}})
+    assert "is red on main" in site.browser().get("/").text
+    site.start()
+    node.work()
+    assert "is red on main" not in site.browser().get("/").text
