@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from orchestrator.parsers.failures.baseline import Baseline
 from orchestrator.parsers.failures.lines import Line
+from orchestrator.parsers.failures.preamble import discount_preamble
 from orchestrator.parsers.failures.quoted import quoted_blocks
 from orchestrator.parsers.failures.rules import RuleBook
 from orchestrator.parsers.failures.signals import signals_of
@@ -94,6 +95,7 @@ def score(lines: Sequence[Line], book: RuleBook, baseline: Baseline | None) -> S
     _score_trial_links(scores, roles)
     _score_own_kills(scores, roles)
     end = _score_steps(scores, roles)
+    discount_preamble(lines, scores, roles, exceptions, book)
     last = lines[min(end, len(lines) - 1)].number if lines else 0
     for index in range(end):
         if scores[index]:

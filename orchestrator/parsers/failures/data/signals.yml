@@ -76,7 +76,7 @@ signals:
   - name: a notice
     role: warning
     patterns:
-      - '^(\S+ ){0,3}\[? *(INFO|DEBUG)\b|^\[?I\d{3,4} |^\[(提示|信息)\]'
+      - '^(\S+ ){0,3}\[? *(INFO|DEBUG)\b|^\[?I\d{3,4} |^[\[【](提示|信息|配置|注意)[\]】]|^(提示|注意)[:：]'
       - '(?i)[,;.] (using \S+ .*instead|skipping|continuing)|will be (disabled|skipped)|\((continuing|skipped)\)\.?$'
       - '(?i)[,;.] (trying|switching to|will (use|try)) \S|, us(e|ing) the .* instead|^skipping \w|(尝试|改用)(其他|下一个|更小)'
     must_match: ['Port 80 is in use, trying port 81', 'INFO 06-11 03:11:10 no module named x', 'fp8 is not supported, skipping', 'upload failed (continuing)']
@@ -88,8 +88,8 @@ signals:
       - '\b(PASSED|XFAIL|XPASS|SKIPPED|RERUN)\b|\.{3} ?(ok|Passed|Skipped|skipped.*|ignored)$|\.{3} +Passed '
       - '^(ok|PASS|pass|✓|✔|√)( |$)|^--- (PASS|SKIP)|^=== RUN|^\[ +(OK|RUN) +\]|^(\[info\] +)?- (should|must) [^*]*$'
       - '(?i)(^|[^\d,] |^\W+)(0|no) (errors?|failures?|failed)\b|\b(failures|failed): 0, errors: 0|[ ,] ?0 (failures|failed), 0 errors'
-      - '(?i)\bignor(ed|ing)\b.*\b(error|fail)|\b(error|fail).*\bignor(ed|ing)\b|non-?fatal|falling back|fall back to|\boptional (package|dependency|module|kernel)'
-      - '(?i)(^|[^\w ] *)retrying\b|will retry|已忽略|可忽略|重试中|正在重试|回退到|(错误|失败)(计数|数量?)[:：] ?0'
+      - '(?i)\bignor(ed|ing)\b.*\b(error|fail)|(^|\] )ignore \w+ error|\b(error|fail).*\bignor(ed|ing)\b|non-?fatal|falling back|fall back to|\boptional (package|dependency|module|kernel)'
+      - '(?i)(^|[^\w ] *)retrying\b|will retry|已忽略|可忽略|不影响|重试中|正在重试|回退到|(错误|失败)(计数|数量?)[:：为 ]+0($|[^\d.])'
       - '(?i)\bcan (safely )?(ignore (this|it|the)\b|be (safely )?ignored)'
       - 'NCCL INFO|^-- (Performing Test|Looking for|Check)|^checking |: note: |^(note|hint|Hint|help): '
       - '^\[ *\d+(%|/\d+)\] (Building|Linking|Built|Compiling)'
@@ -124,10 +124,11 @@ signals:
     patterns:
       - '(?i)^(\[[^\]]*\] ?)*(checking (for|if|whether) |(正在|开始)?检查.*是否[^，,:：]*$|(正在|开始)?(清理|释放)[^败]*占用[^败]*$|设置.{0,8}超时)'
       - '(?i)(^|[,:\]] )no (\w+ ){0,3}(errors?|faults?|events?|nans?)\b.{0,20}\b(found|detected|seen|reported)|\bwithin (the )?tolerance\)|\b0 (events|faults)\b'
-      - '未(发现|检测到|出现).{0,8}(故障|错误|异常|溢出)|(未|没有)被?占用'
+      - '未(发现|检测到|出现).{0,8}(故障|错误|异常|溢出)|(未|没有)被?占用|(检测|检查|自检|校验)[:： ]*(已?通过|正常)'
+      - '^[^，,]*超时(时间|阈值|设置|限制|上限)(设置?)?[为:：= ]+\d+ ?(\p{Han}{1,2}|\w*)。?$|(?i)\b(check|test|probe)s?:? (passed|ok)\W*$'
       - '(?i)(ECC|Xid|errors?|faults?|off the bus|故障|告警|不足的?\p{Han}{0,3}) *[:：] *(0|no|none|false|N/A|无|否)$'
-    must_match: ['Checking whether port 80 is already in use', 'No Xid errors found', 'Double Bit ECC   : 0', '端口 8188 未被占用', '未发现硬件故障']
-    must_not_match: ['Double Bit ECC : 2', '检查端口是否可用：已被占用', '未检测到加速卡', 'out of memory on device: 0']
+    must_match: ['Checking whether port 80 is already in use', 'No Xid errors found', 'Double Bit ECC   : 0', '端口 8188 未被占用', '未发现硬件故障', '掉卡检测通过', '任务超时时间为 90 分钟', 'uncorrectable ECC check: ok']
+    must_not_match: ['Double Bit ECC : 2', '检查端口是否可用：已被占用', '未检测到加速卡', '掉卡检测未通过', '任务超时，超时时间为 90 分钟，已终止', 'out of memory on device: 0']
 
   - name: a help text, a comment, a setting or a test's name
     role: mention
@@ -252,6 +253,30 @@ signals:
       - '^\++ .\[\[?. |^(echo|printf) (-\w+ )?["\x27]|^(el)?if .*; then$|^(Step \d+/\d+ :|(#\d+ )?\[[\w -]*\d+/\d+\]) RUN |^docker (run|exec) -|^(Running|Executing) command: '
     must_match: ['echo "ERROR: out of memory"', 'Step 7/12 : RUN a || echo failed', '+ grep error out.log']
     must_not_match: ['$HOME is not set', 'echo: write error: No space left on device']
+
+  - name: a program begins, in a log that echoes no commands
+    role: program
+    patterns:
+      - '^=+ test session starts|^LAUNCH INFO .*-  Configuration  -|^\[=+\] Running \d+ tests? from|^Test project /'
+      - '^-- The (C|CXX|CUDA) compiler identification|^running (build_ext|bdist_wheel|develop)$|^\[1/\d+\] \S|^\w[^.]*\.{5,}(\(.*\))?(Passed|Skipped)$'
+      - 'Setting OMP_NUM_THREADS environment variable for each|\*{3,} Running (training|evaluation)|^(\[[^\]]*\] ?|【[^】]*】|[=#>*-]+ ?)*开始(运行|执行|编译|训练|测试)'
+    must_match: ['=== test session starts ===', '[1/212] Building CXX object a.o', 'ruff.......Passed', '[单测] 开始执行']
+    must_not_match: ['[2/212] Building CXX object b.o', 'ruff.......Failed']
+
+  - name: the script gives up
+    role: gives_up
+    patterns:
+      - '^\++ (exit|return) [1-9]'
+    must_match: ['+ exit 8']
+    must_not_match: ['+ exit 0']
+
+  - name: a tool that only tidies or looks around
+    role: chore
+    patterns:
+      - '^(\S+: (line )?\d+: )?(sudo: )?(ch(own|mod|grp)|rm|rmdir|u?mount|ulimit|sysctl|lsof|fuser|netstat|ss|ipcrm|p?kill|killall|tput|stty|which|ls|du|df|free|ps|dmesg|lspci|lsb_release|ifconfig|ping|tree|debconf|dpkg-preconfigure|wandb|s?ccache): '
+      - '^(mkdir|ln): .*File exists'
+    must_match: ['env.sh: line 7: lsof: command not found', "chown: changing ownership of '/a': Read-only file system"]
+    must_not_match: ['run.sh: line 7: pytest: command not found', "mkdir: cannot create directory 'a': No space left on device"]
 
   - name: a launcher stops the other processes
     role: teardown
