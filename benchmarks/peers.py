@@ -38,9 +38,9 @@ class Bench:
         self.stack, self.folder, self.checkout = stack, folder, checkout
         self.stamp = folder / "stamp"
         self.stamping = f"date +%s.%N > {self.stamp}"
-        repo = Repository(folder / f"repo-{checkout}")
-        repo.commit({f"pkg/module_{n}.py": f"VALUE = {n}\n" * 200 for n in range(100)})
-        self.project = stack.project(repo)
+        self.repo = Repository(folder / f"repo-{checkout}")
+        self.repo.commit({f"pkg/module_{n}.py": f"VALUE = {n}\n" * 200 for n in range(100)})
+        self.project = stack.project(self.repo)
 
     def start(self, command, **job):
         self.stamp.unlink(missing_ok=True)
@@ -108,20 +108,23 @@ class Bench:
         return statistics.median(lags.values())
 
     def junit(self):
-        """The seconds of a bare pass of lxml, then of Testyard with new and with known names."""
-        path = self.folder / "report.xml"
+        """Median seconds of a bare pass of lxml, then of Testyard with new and with known names."""
+        path, bare, new, known = self.folder / "report.xml", [], [], []
         cases = (
             f'<testcase classname="tests.ops.test_op_{n // 200}.TestOp" time="0.0{n % 97}"'
             f' name="test_forward[float16-shape{n}-cuda]"/>\n'
             for n in range(CASES)
         )
         path.write_text(f"<testsuites><testsuite>{''.join(cases)}</testsuite></testsuites>")
-        seconds = [statistics.median(bare_pass(path) for _ in range(5))]
-        for _ in range(2):
-            run = self.finish(self.start(f"cp {path} .; {self.stamping}", reports=["report.xml"]))
-            seconds.append(time.time() - self.stamped())
-            assert run["jobs"][0]["counts"]["passed"] == CASES
-        return seconds
+        for _ in range(5):
+            # To a new project, every name is new.
+            self.project = self.stack.project(self.repo)
+            for samples in (new, known):
+                bare.append(bare_pass(path))
+                run = self.finish(self.start(f"cp {path} .; {self.stamping}", reports=[path.name]))
+                samples.append(time.time() - self.stamped())
+                assert run["jobs"][0]["counts"]["passed"] == CASES
+        return [statistics.median(samples) for samples in (bare, new, known)]
 
 
 def bare_pass(path):

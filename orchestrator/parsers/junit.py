@@ -58,10 +58,9 @@ def read_junit(path: Path, budget: DetailBudget | None = None) -> JUnitReport:
         raise ReportError(f"it is not well-formed XML: {clean_text(restore(cause), 200)}") from None
     except OSError as error:
         raise ReportError((error.strerror or "it cannot be opened").lower()) from None
-    if reader.tests.results:
-        merge_into(reader.tests.results, reader.report.results)
-        reader.report.results = reader.tests.results
-    return reader.report
+    finally:
+        report = reader.hand_over()
+    return report
 
 
 class _Reader:
@@ -117,6 +116,15 @@ class _Reader:
 
     def close(self) -> None:
         """lxml calls this at the end of the document."""
+
+    def hand_over(self) -> JUnitReport:
+        """lxml keeps its target in a cycle, which a worker may not collect for many reports."""
+        report, outside_pytest = self.report, self.tests.results
+        self.report, self.tests, self._pytest_call = JUnitReport(), Tests(), None
+        if outside_pytest:
+            merge_into(outside_pytest, report.results)
+            report.results = outside_pytest
+        return report
 
     def _open_suite(self, attributes: Mapping[str, str]) -> None:
         name = _name(attributes.get("name"))

@@ -25,6 +25,16 @@ def read_cobertura(path: Path) -> RawReport:
     parser = expat.ParserCreate()
     reader = _Reader(parser)
     try:
+        _feed(parser, path)
+    finally:
+        # They make a cycle with the reader, which would keep the report until a full collection.
+        parser.StartElementHandler = parser.EndElementHandler = parser.CharacterDataHandler = None
+    reader.end_class()
+    return reader.report
+
+
+def _feed(parser: "expat.XMLParserType", path: Path) -> None:
+    try:
         for piece in xml_pieces(path):
             parser.Parse(piece, False)
     except expat.ExpatError as error:
@@ -33,8 +43,6 @@ def read_cobertura(path: Path) -> RawReport:
         parser.Parse("", True)
     except expat.ExpatError:
         raise ReportError("it is cut off: the XML ends early") from None
-    reader.end_class()
-    return reader.report
 
 
 class _Reader:

@@ -1,3 +1,4 @@
+import gc
 import tracemalloc
 
 import pytest
@@ -186,3 +187,18 @@ def test_a_damaged_report_is_named_with_its_cause_and_spares_the_others(read, co
     assert problem.startswith("The report 0.xml cannot be read: ")
     assert cause in problem
     assert [result.name for result in report.results] == ["s::sound"]
+
+
+@pytest.mark.parametrize("name", ["s", "pytest"])
+@pytest.mark.parametrize("cut", [0, 5])
+def test_a_reports_memory_is_free_without_a_collection(read, name, cut):
+    text = suite(*(f'<testcase name="t{n}"/>' for n in range(10_000)), name=name)
+    gc.disable()
+    tracemalloc.start()
+    try:
+        assert len(read(text[: len(text) - cut]).results) == (0 if cut else 10_000)
+        kept, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert kept < peak / 3
