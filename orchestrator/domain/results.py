@@ -17,7 +17,11 @@ class TestOutcome(IntEnum):
 
     @property
     def is_failure(self) -> bool:
-        return self >= TestOutcome.FAILED
+        return self >= _FAILED
+
+
+# Looking up an enum's member is slow, and a large report asks 300,000 times.
+_FAILED = TestOutcome.FAILED
 
 
 @dataclass(slots=True)
