@@ -178,8 +178,9 @@ def _describe(raised: Raised, lines: Sequence[Line], book: RuleBook) -> Cause:
     finding = book.find(texts[head], context)
     rest = [index for index in raised.message[1:] if not _BANNER.match(texts[index])]
     for label, index in pairwise(raised.message):
-        # NCCL's first line is the same for many faults. Its sockets' errors stay its own.
-        other = book.find(texts[index], context) if texts[label] == "Last error:" else None
+        # The first line of NCCL, BKCL or XDNN fits many faults. Sockets' errors stay their own.
+        is_detail = texts[label] == "Last error:" or texts[index].startswith("XPU Runtime Error <")
+        other = book.find(texts[index], context) if is_detail else None
         if other and other.rule.weight >= 9 and _is_specific(other, book):
             return Cause(index, texts[index], raised, other)
     open_ended = bool(_HEADING.match(texts[head]))

@@ -26,7 +26,9 @@ _LASTING = ("out_of_memory", "device_fault", "hardware_compat", "port_conflict",
 _SUPPLIES = ("network", "build", "disk")
 _WAITS = ("timeout", "network", "collective")
 _VAGUE = ("assertion", "exception", "unknown")
-_MISSING = re.compile(r"(?i)no such file|not found|does not exist|cannot find|不存在|找不到")
+_MISSING = re.compile(
+    r"(?i)no such file|not found|does not exist|cannot find|不存在|找不到|没有那个"
+)
 # A quoted name, the last part of a path, or a file's name before a colon.
 _NAME = re.compile(
     r"(?<=['\"/])[A-Za-z][\w-]{2,80}(?=[\w.-]{0,80}(?:['\" ]|$))|\b[\w-]{3,80}(?=\.\w+: )"
@@ -40,6 +42,7 @@ class _Log:
     scores: list[float]
     roles: list[frozenset[str]]
     book: RuleBook
+    exceptions: dict[int, Raised]  # By the first line of the message.
 
     def category(self, index: int) -> str:
         finding = self.book.find(self.lines[index].body.strip(), "")
@@ -56,8 +59,8 @@ def discount_preamble(
     exceptions: Sequence[Raised],
     book: RuleBook,
 ) -> None:
-    log = _Log(lines, scores, roles, book)
-    failed = _first_failure(log, exceptions)
+    log = _Log(lines, scores, roles, book, {each.message[0]: each for each in exceptions})
+    failed = _first_failure(log)
     if failed is None:
         return
     began = next((at for at in reversed(range(failed)) if log.begins_work(at)), 0)
@@ -75,12 +78,12 @@ def discount_preamble(
             scores[index] = most
 
 
-def _first_failure(log: _Log, exceptions: Sequence[Raised]) -> int | None:
+def _first_failure(log: _Log) -> int | None:
     """Where a program is first seen to fail, rather than just to print an error."""
     uncaught = {
-        raised.message[0]
-        for raised in exceptions
-        if log.scores[raised.message[0]] >= UNCAUGHT and not _is_probe(log, raised)
+        index
+        for index, raised in log.exceptions.items()
+        if log.scores[index] >= UNCAUGHT and not _is_probe(log, raised)
     }
     for index, (score, roles) in enumerate(zip(log.scores, log.roles, strict=True)):
         if index in uncaught or "gives_up" in roles:
@@ -107,6 +110,8 @@ def _may_explain(log: _Log, index: int, later: int) -> bool:
     category, outcome = log.category(index), log.category(later)
     is_report = "report" in roles or signals_of(text).weight >= LABELLED
     waited = outcome in _WAITS or "wrapper" in log.roles[later]
+    if outcome == "unknown" and later not in log.exceptions:
+        return category != "unknown"  # The later failure gives no reason of its own.
     if category in _LASTING and (waited or outcome in _VAGUE):
         return waited or is_report or category == "port_conflict"
     if category in _LASTING and outcome in (category, "device_fault", "crash"):
@@ -119,7 +124,10 @@ def _may_explain(log: _Log, index: int, later: int) -> bool:
 
 
 def _is_missing(log: _Log, index: int) -> bool:
-    return log.category(index) == "dependency" or bool(_MISSING.search(log.lines[index].body))
+    said = log.lines[index].body
+    if said.endswith(":"):
+        said += "".join(line.body for line in log.lines[index + 1 : index + 2])
+    return log.category(index) == "dependency" or bool(_MISSING.search(said))
 
 
 def _failed_to_supply(log: _Log, index: int, later: int) -> bool:

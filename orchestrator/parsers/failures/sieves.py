@@ -24,6 +24,7 @@ _BROAD = (
     r"(?i:error|fail|exception|fatal|abort|kill|timed? ?out|assert|cannot|can't|could ?n.t"
     r"|unable|denied|refused|not (?:found|support|implemented|close|equal)|no such|no match"
     r"|unsupported|mismatch|exceed|\bnan\b|xid|sig(?:segv|bus|ill|fpe)|warn|reformat|conflict|crash"
+    r"|segfault|memory not enough"
     r"|no solution|not ok|insufficient|too (?:old|small)|unreachable|read-only|fallen off"
     r"|were modified|corrupted|double free|overflow detected|invalid __|oom when|enough free"
     r"|abruptly|pure virtual|no devices were|invalid-syntax|\(\): invalid|trailing whitespace"

@@ -23,6 +23,10 @@ DECOYS = {
     "a step that goes on": "upload: No space left on device (continuing)",
     "a trial link": "/usr/bin/ld: cannot find -laio\ncollect2: error: ld returned 1\n+ ruff check",
     "the script's own kill": "+ kill -9 4121\nrun.sh: line 9:  4121 Killed   python serve.py",
+    "a configuration that is skipped": (
+        'Skipping config 3:\nTraceback (most recent call last):\n  File "a.py", line 1, in f\n'
+        "OutOfResources: out of resource: shared memory"
+    ),
     "advice": "If you see CUDA out of memory, lower the batch size.",
     "a help text": "--retry-oom    Try again after CUDA out of memory",
     "a setting": 'retry_on: ["NCCL error"]',
@@ -101,3 +105,12 @@ def test_a_container_that_never_started_explains_the_tests_after_it():
 )
 def test_a_decoys_words_count_where_they_do_report_a_failure(log, category):
     assert analyse(log).category == category
+
+
+def test_the_xpu_runtime_says_why_a_library_failed():
+    analysis = analyse(
+        'Traceback (most recent call last):\n  File "a.py", line 1, in <module>',
+        "OSError: (External) BKCL Error <2>, BKCL_RUNTIME_ERROR",
+        "XPU Runtime Error <2>, out of memory",
+    )
+    assert (analysis.cause_line, analysis.category) == (4, "out_of_memory")

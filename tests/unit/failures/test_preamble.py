@@ -8,6 +8,7 @@ from orchestrator.parsers.failures import analyse_log
 
 DOWNLOAD = "curl: (28) Operation timed out after 5001 milliseconds"
 FETCH = f"+ curl -O host/triton.whl\n{DOWNLOAD}"
+NO_HOST = "wget: unable to resolve host address 'example.org'"
 FULL_CARD = "ERROR worker: CUDA out of memory"
 PROBE = (
     'Traceback (most recent call last):\n  File "<string>", line 1, in <module>\n'
@@ -46,6 +47,8 @@ def test_an_unrelated_error_gives_way(early, start, late, expected):
         (FULL_CARD, ASSERTION, "out_of_memory"),
         (FETCH, "E   FileNotFoundError: No such file or directory: 'lib/triton.whl'", "network"),
         (FETCH, "E   ModuleNotFoundError: No module named 'triton'", "network"),
+        (NO_HOST, "[FAIL] building the operators failed", "network"),
+        (NO_HOST, "CMake Error at CMakeLists.txt:31 (message):\n  sdk does not exist", "network"),
         ("run.sh: line 2: 41 Segmentation fault python a.py", WRONG_NUMBER, "crash"),
         (f"{FULL_CARD}\n+ exit 1", "E   OSError: No space left on device", "out_of_memory"),
     ],

@@ -177,7 +177,7 @@ signals:
     role: caught
     patterns:
       - '^Exception ignored|^--- Logging error'
-      - '(?i)(fall(ing|s)? ?back|retry|ignor|non-?fatal|optional|\bwarn|回退|降级|忽略|警告).*([:：]|Traceback .most recent call last.:)$'
+      - '(?i)(fall(ing|s)? ?back|retry|ignor|\bskipping|non-?fatal|optional|\bwarn|跳过|回退|降级|忽略|警告).*([:：]|Traceback .most recent call last.:)$'
     must_match: ['Exception ignored in: <function f>', 'no fused kernel, falling back:']
     must_not_match: ['Retrying in 8s [Retry 5/5].']
 

@@ -26,10 +26,10 @@ rules:
     must_not_match: ['Loaded library libcudnn.so.9', 'Successfully opened dynamic library libcudart.so']
   - id: driver-mismatch
     category: dependency
-    pattern: '(?i)driver version is insufficient|driver on your system is too old|Driver/library version mismatch|unsupported display driver|cuDNN version incompatib|驱动版本.{0,10}(过低|不匹配)|forward compatibility was attempted|unsatisfied condition: cuda|\b(XRE|XPU runtime|CoreX|driver) version \S+ (does not match|is too (old|low))'
+    pattern: '(?i)driver version is insufficient|driver on your system is too old|Driver/library version mismatch|unsupported display driver|cuDNN version incompatib|驱动版本.{0,10}(过低|不匹配)|forward compatibility was attempted|unsatisfied condition: cuda|\b(XRE|XPU runtime|CoreX|driver) version \S+ (does not match|is too (old|low))|XPU Error <\d+>, (Firmware version too old|Unknown IOCTL|Error loading (func from )?dynamic library)'
     suggestion: The node's driver and the job's runtime do not fit together. Use an image or wheel built for this driver, or upgrade the driver and reboot.
     suggestion_zh: 节点驱动与任务的运行时不匹配。请使用适配该驱动的镜像或 wheel，或升级驱动并重启。
-    must_match: ['CUDA error: CUDA driver version is insufficient for CUDA runtime version', 'RuntimeError: CUDA error: forward compatibility was attempted on non supported HW', 'nvidia-container-cli: requirement error: unsatisfied condition: cuda>=12.8', 'RuntimeError: XRE version 4.31 does not match the required 5.0']
+    must_match: ['CUDA error: CUDA driver version is insufficient for CUDA runtime version', 'RuntimeError: CUDA error: forward compatibility was attempted on non supported HW', 'nvidia-container-cli: requirement error: unsatisfied condition: cuda>=12.8', 'RuntimeError: XRE version 4.31 does not match the required 5.0', 'XPU Error <810>, Firmware version too old (<15), please update.']
     must_not_match: ['Driver Version: 535.104', 'CUDA forward compatibility mode enabled']
   - id: missing-module
     category: dependency

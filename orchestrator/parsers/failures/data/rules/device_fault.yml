@@ -2,15 +2,15 @@
 rules:
   - id: card-broken
     category: device_fault
-    pattern: '(?i)uncorrectable (ECC|NVLink)|ECC.?uncorrectable|double.bit ECC|NVRM: Xid|\bXid[ :(]+\d|fallen off the bus|GPU is lost|Unable to determine the device handle|GPU requires reset|XPUERR_(HWEXCEPTION|ABNORMAL|\w*ECC)|掉卡|(硬件|加速卡|设备)故障|peer GPU memory over nvlink or a hardware error|row.remap\w* (failure|failed)'
+    pattern: '(?i)uncorrectable (ECC|NVLink)|ECC.?uncorrectable|double.bit ECC|NVRM: Xid|\bXid[ :(]+\d|fallen off the bus|GPU is lost|Unable to determine the device handle|GPU requires reset|XPUERR_(HWEXCEPTION|ABNORMAL|\w*ECC)|掉卡|(硬件|加速卡|设备)故障|peer GPU memory over nvlink or a hardware error|row.remap\w* (failure|failed)|XPU Error <\d+>, (Overheat|Hardware module exception|Error init (HBM|device)|DMA timed out|Error in PCIE|Device (is being reset|abnormal)|Firmware not initialized)'
     unless: '(?i)(errors?|events?|xid|count|故障数?) ?[:=：] ?0\b|occurred *: No'
     weight: 10
     poisons: true
     advises_moving: true
     suggestion: The card reported a hardware fault. Re-run on another node, and have this one checked.
     suggestion_zh: 加速卡报告了硬件故障。请换一个节点重跑，并检修该节点。
-    must_match: ['RuntimeError: CUDA error: uncorrectable ECC error encountered', 'NVRM: Xid (PCI:0000:3b:00): 79, GPU has fallen off the bus.', 'RuntimeError: CUDA error: Invalid access of peer GPU memory over nvlink or a hardware error']
-    must_not_match: ['uncorrectable ECC errors: 0', 'Row remapping failure occurred: No']
+    must_match: ['RuntimeError: CUDA error: uncorrectable ECC error encountered', 'NVRM: Xid (PCI:0000:3b:00): 79, GPU has fallen off the bus.', 'RuntimeError: CUDA error: Invalid access of peer GPU memory over nvlink or a hardware error', 'XPU Error <721>, Hardware module exception']
+    must_not_match: ['uncorrectable ECC errors: 0', 'Row remapping failure occurred: No', 'XPU Error <708>, Invalid parameter']
   - id: illegal-memory-access
     category: device_fault
     pattern: '(?i)illegal memory access|cudaErrorIllegalAddress|CUDA_ERROR_ILLEGAL_ADDRESS|CUDA error ?\(700\)|Memory access fault by GPU|非法(内存|显存|地址)?访问|Invalid __(global|shared|local)__ (read|write)|Warp (Illegal|Out.of.range) Address'
@@ -56,12 +56,12 @@ rules:
     must_not_match: ['4 CUDA GPUs are available', '8 XPU devices are available', 'Unexpected error from cudaGetDeviceCount(). Error 803: system has unsupported display driver']
   - id: device-library-failed
     category: device_fault
-    pattern: '(CU|IX)[A-Z]+_STATUS_(EXECUTION_FAILED|INTERNAL_ERROR|NOT_INITIALIZED|MAPPING_ERROR|LAUNCH_FAILURE)|CUFFT_(EXEC_FAILED|INTERNAL_ERROR)|(XDNN|XPUAPI)_RUNTIME_ERROR|CUDA error: (unknown|initialization) error|previous error during capture|cuBLAS Error: (an internal operation failed|the function failed to launch)|cublasLt ran into an error'
+    pattern: '(CU|IX|XB)[A-Z]+_STATUS_(EXECUTION_FAILED|INTERNAL_ERROR|NOT_INITIALIZED|MAPPING_ERROR|LAUNCH_FAILURE)|CUFFT_(EXEC_FAILED|INTERNAL_ERROR)|(XDNN|XPUAPI)_RUNTIME_ERROR|CUDA error: (unknown|initialization) error|previous error during capture|cuBLAS Error: (an internal operation failed|the function failed to launch)|cublasLt ran into an error'
     weight: 8
     aftermath: true
     suggestion: A vendor library could not run on the card. This often follows an earlier fault or a full card, so look at the process's first failure.
     suggestion_zh: 厂商计算库在卡上执行失败。这通常由更早的故障或显存耗尽引起，请先查看该进程的第一个失败。
-    must_match: ['RuntimeError: CUDA error: CUBLAS_STATUS_EXECUTION_FAILED when calling `cublasSgemm`', 'OSError: (External) adamw XDNN Error, XDNN_RUNTIME_ERROR', 'RuntimeError: cuBLAS Error: the function failed to launch on the GPU', 'ixblas error: IXBLAS_STATUS_EXECUTION_FAILED', 'attn.cu:188 error: CUINFER_STATUS_EXECUTION_FAILED']
+    must_match: ['RuntimeError: CUDA error: CUBLAS_STATUS_EXECUTION_FAILED when calling `cublasSgemm`', 'OSError: (External) adamw XDNN Error, XDNN_RUNTIME_ERROR', 'RuntimeError: cuBLAS Error: the function failed to launch on the GPU', 'ixblas error: IXBLAS_STATUS_EXECUTION_FAILED', 'attn.cu:188 error: CUINFER_STATUS_EXECUTION_FAILED', 'XBLAS Error <13>, XBLAS_STATUS_EXECUTION_FAILED']
     must_not_match: ['CUBLAS_STATUS_SUCCESS']
   - id: too-few-cards
     category: hardware_compat
@@ -80,7 +80,7 @@ rules:
   - id: device-error
     category: device_fault
     pattern: '\b(CUDA|HIP|cuDNN|CUDNN|CUBLAS|CUSOLVER|CUSPARSE|CUFFT|CURAND|IXRT|XPU|XDNN|XRE|IX|CoreX) (runtime |Runtime |driver )?[Ee]rror ?[:(,<]|\[XPURT\].*fail|\bXPUERR_[A-Z]+|Triton Error \[CUDA\]|\bcudaErrorUnknown|\bCUDA_ERROR_UNKNOWN|\bxpu_(memcpy|launch)\w*.{0,20} fail'
-    unless: '(?i)out of memory|driver version|forward compatibility|VERSION_MISMATCH|INVALID_PARAM|BAD_PARAM|invalid (argument|value|configuration)|NCCL|BKCL|XCCL'
+    unless: '(?i)out of memory|driver version|forward compatibility|VERSION_MISMATCH|Firmware version|Unknown IOCTL|dynamic library|INVALID_PARAM|BAD_PARAM|invalid (argument|value|configuration)|NCCL|BKCL|XCCL'
     weight: 8
     must_match: ['OSError: (External) XPU Error(4), runtime failure', 'RuntimeError: CUDA driver error: unknown error', 'OSError: (External) CUSOLVER error(7).', 'RuntimeError: Triton Error [CUDA]: unknown error', 'RuntimeError: xpu_memcpy failed with error 700']
     must_not_match: ['CUDA error: invalid argument', 'CUDA error: forward compatibility was attempted on non supported HW', 'RuntimeError: Triton Error [CUDA]: invalid argument', 'OSError: (External) XPU Error <2>, BKCL_RUNTIME_ERROR']

@@ -9,11 +9,11 @@ rules:
     must_not_match: ['listening on 127.0.0.1']
   - id: name-lookup
     category: network
-    pattern: '(?i)Temporary failure (in name resolution|resolving)|Name or service not known|Could ?n.t resolve (host|proxy)|NameResolutionError|no such host|\bEAI_AGAIN\b|(?-i:ENOTFOUND)|UnknownHostException|Network is unreachable|No route to host|(域名|主机名?)解析.{0,4}失败|无法解析(主机|域名)|网络不可达|unable to resolve host address|OfflineModeIsEnabled'
+    pattern: '(?i)Temporary failure (in name resolution|resolving)|Name or service not known|Could ?n.t resolve (host|proxy)|NameResolutionError|no such host|\bEAI_AGAIN\b|(?-i:ENOTFOUND)|UnknownHostException|Network is unreachable|No route to host|(域名|主机名?)解析.{0,4}失败|无法解析(主机|域名)|网络不可达|unable to resolve host address|OfflineModeIsEnabled|域名解析暂时失败|未知的名称或服务'
     weight: 8
     suggestion: The node cannot reach that host. Use a mirror inside the lab or set the proxy, or put the files in the image.
     suggestion_zh: 节点无法访问该主机。请使用实验室内的镜像源或设置代理，或把文件预置到镜像中。
-    must_match: ['socket.gaierror: [Errno -3] Temporary failure in name resolution', "wget: unable to resolve host address 'example.org'"]
+    must_match: ['socket.gaierror: [Errno -3] Temporary failure in name resolution', "wget: unable to resolve host address 'example.org'", '失败：域名解析暂时失败。']
     must_not_match: ['Resolving host... done', 'FileNotFoundError: a.txt', 'sudo: unable to resolve host n1']
   - id: proxy-failed
     category: network

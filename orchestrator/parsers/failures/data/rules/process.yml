@@ -2,7 +2,7 @@
 rules:
   - id: segmentation-fault-with-stack
     category: crash
-    pattern: &crashed '(?i:Segmentation fault|segfault at|Bus error|Illegal instruction|Floating point exception|double free or corruption|stack smashing detected)|\bSIG(SEGV|BUS|ILL|FPE)\b|\*\*\*Exception: |(free|malloc|munmap_chunk)\(\): (invalid|corrupted)|corrupted (size|double-linked)|ERROR: AddressSanitizer|`(Erroneous arithmetic operation|Access to an undefined portion of a memory object)`|段错误|(free|malloc|realloc|malloc_consolidate)\(\): (double free|unsorted|unaligned|smallbin|mismatching|memory corruption)|\*\*\* buffer overflow detected|fatal exception: access violation|realloc\(\): invalid|(ERROR|WARNING): (Thread|Memory|Leak)Sanitizer|\d+ 非法指令|总线错误'
+    pattern: &crashed '(?i:Segmentation fault|segfault at|Bus error|Illegal instruction|Floating point exception|double free or corruption|stack smashing detected)|\bSIG(SEGV|BUS|ILL|FPE)\b|\*\*\*Exception: |(free|malloc|munmap_chunk)\(\): (invalid|corrupted)|corrupted (size|double-linked)|ERROR: AddressSanitizer|`(Erroneous arithmetic operation|Access to an undefined portion of a memory object)`|段错误|(free|malloc|realloc|malloc_consolidate)\(\): (double free|unsorted|unaligned|smallbin|mismatching|memory corruption)|\*\*\* buffer overflow detected|fatal exception: access violation|realloc\(\): invalid|(ERROR|WARNING): (Thread|Memory|Leak)Sanitizer|\d+ 非法指令|总线错误|Segfault encountered'
     context: &stack '(?m)most recent call first|^Extension modules: |C\+\+ Traceback|^\d+ +(paddle|phi)::|^(frame )?#\d+:? +\S|==== backtrace|\[TimeInfo: '
     suggestion: Native code crashed. Start from the innermost frame of the stack in the log, and rebuild any custom operators against the installed framework.
     suggestion_zh: 原生代码崩溃。请从日志中调用栈的最内层查起，并按当前框架版本重新编译自定义算子。
@@ -13,7 +13,7 @@ rules:
     pattern: *crashed
     suggestion: Native code crashed. Run it with `PYTHONFAULTHANDLER=1` or under gdb for the stack, and rebuild any custom operators against the installed framework.
     suggestion_zh: 原生代码崩溃。请用 `PYTHONFAULTHANDLER=1` 或 gdb 获取调用栈，并按当前框架版本重新编译自定义算子。
-    must_match: ['FatalError: `Segmentation fault` is detected by the operating system.', 'Fatal Python error: Bus error', 'malloc(): unsorted double linked list corrupted', 'free(): double free detected in tcache 2', '*** buffer overflow detected ***: terminated', 'realloc(): invalid next size']
+    must_match: ['FatalError: `Segmentation fault` is detected by the operating system.', 'Fatal Python error: Bus error', 'malloc(): unsorted double linked list corrupted', 'free(): double free detected in tcache 2', '*** buffer overflow detected ***: terminated', 'realloc(): invalid next size', '!!!!!!! Segfault encountered !!!!!!!']
     must_not_match: ['running segmentation model', 'malloc(): 4096 bytes']
   - id: aborted-with-stack
     category: crash

@@ -3,11 +3,11 @@ rules:
   - id: not-a-number
     category: numerical
     pattern: '(?i)\b(loss|grad\w*( norm)?|output|logits|tensor)\b.{0,30}\b(is|are|became|becomes|contains?|has) (either )?.?(nan|inf)\b|\b(found|detected|there are|returned|got|result) (nan|inf)\b|\b(nan|inf)\b.{0,12}(detected|found|encountered)|non-finite|FloatingPointError|already at minimum|(出现|存在|为) ?(nan|inf)\b|nan location mismatch|Error: (nans?|infs?) (values? )?in\b|Input \w* ?contains (nan|inf)|cannot convert float (nan|infinity)|\bloss (has )?(diverged|exploded)'
-    unless: '(?i)\bno nan|skipping|found_inf|scale.*\b(decreas|reduc)|\b(decreas|reduc)\w+ .{0,12}scale'
+    unless: '(?i)\bno nan|skipping|found_inf|scale.*\b(decreas|reduc)\w+ to|\b(decreas|reduc)ing .{0,12}scale'
     weight: 7
     suggestion: A NaN or infinity appeared. Find the first operator that makes one (`FLAGS_check_nan_inf=1` in Paddle, `torch.autograd.set_detect_anomaly(True)` in PyTorch), and try higher precision.
     suggestion_zh: 出现了 NaN 或 Inf。请定位最先产生它的算子（Paddle 用 `FLAGS_check_nan_inf=1`，PyTorch 用 `torch.autograd.set_detect_anomaly(True)`），并尝试更高精度。
-    must_match: ['ValueError: Loss is NaN at step 12', 'RuntimeError: (PreconditionNotMet) There are NAN or INF (num_nan=1)', 'x and y nan location mismatch:', 'AssertionError: NaN in output', 'ValueError: Input contains NaN.', 'RuntimeError: loss diverged at step 100']
+    must_match: ['ValueError: Loss is NaN at step 12', 'RuntimeError: (PreconditionNotMet) There are NAN or INF (num_nan=1)', 'x and y nan location mismatch:', 'AssertionError: NaN in output', 'ValueError: Input contains NaN.', 'RuntimeError: loss diverged at step 100', 'Exception: Current loss scale already at minimum - cannot decrease scale anymore.']
     must_not_match: ['Found inf or nan, current scale is: 1024.0, decrease to: 1024.0*0.5', 'number of nan iterations:   0', 'nan location: none', 'KeyError: info in header']
   - id: out-of-tolerance
     category: numerical
