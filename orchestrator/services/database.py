@@ -24,6 +24,7 @@ class Lock(IntEnum):
     HEALTH = 7
     VERDICTS = 8
     TEST_NAMES = 9
+    NEW_IDS = 10
     GITHUB_DELIVERIES = 20
     GITHUB_OUTBOX = 21
     GITHUB_POLL = 22

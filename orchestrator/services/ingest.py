@@ -39,7 +39,7 @@ SELECT asked.n, t.id, s.id FROM ({_ASKED}) asked
 JOIN orchestrator_test t ON t.project_id = %(project)s AND t.digest = asked.digest
 LEFT JOIN orchestrator_series s ON s.test_id = t.id AND job_name = %(job)s AND pool_id = %(pool)s
 """
-_NEW_IDS = "SELECT ARRAY(SELECT nextval(%(sequence)s::regclass) FROM generate_series(1, %(count)s))"
+_LAST_NEW_ID = "SELECT setval(%(name)s::regclass, nextval(%(name)s::regclass) + %(count)s - 1)"
 _TALLY = """
 INSERT INTO orchestrator_testtally AS tally VALUES (%(project)s, %(count)s)
 ON CONFLICT (project_id) DO UPDATE SET tests = tally.tests + excluded.tests
@@ -126,8 +126,12 @@ def _number(model: type[Model], ids: list[int]) -> list[int]:
     """Fills in the ids that are 0, and returns their positions."""
     if not (new := [n for n, pk in enumerate(ids) if not pk]):
         return []
-    [(fresh,)] = sql.rows(_NEW_IDS, sequence=f"{model._meta.db_table}_id_seq", count=len(new))
-    for n, pk in zip(new, fresh, strict=True):
+    with transaction.atomic():
+        lock_until_commit(Lock.NEW_IDS)
+        [(last,)] = sql.rows(_LAST_NEW_ID, name=f"{model._meta.db_table}_id_seq", count=len(new))
+        # This frees the lock for other projects. A sequence is never rolled back.
+        transaction.set_rollback(True)
+    for pk, n in enumerate(new, last - len(new) + 1):
         ids[n] = pk
     return new
 

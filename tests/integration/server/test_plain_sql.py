@@ -1,5 +1,8 @@
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 
 from orchestrator import sql
 from orchestrator.domain.results import TestOutcome, TestResult
@@ -62,3 +65,22 @@ def test_known_and_new_names_each_keep_their_own_result(site, monkeypatch, many)
         }
     assert (Test.objects.count(), Series.objects.count()) == (4, 6)
     assert site.admin.get("/projects/lib/tests")["count"] == 4
+
+
+@pytest.mark.django_db(transaction=True)
+def test_projects_that_store_at_once_get_different_ids_and_do_not_wait_for_each_other():
+    all_numbered = Barrier(4, timeout=60)
+
+    def number(_):
+        ids = [[0] * 50 for _ in range(100)]
+        try:
+            with transaction.atomic():
+                for each in ids:
+                    ingest._number(Test, each)
+                all_numbered.wait()
+        finally:
+            connection.close()
+        return {pk for each in ids for pk in each}
+
+    with ThreadPoolExecutor(4) as threads:
+        assert len(set().union(*threads.map(number, range(4)))) == 4 * 100 * 50
