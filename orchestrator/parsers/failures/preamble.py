@@ -27,7 +27,7 @@ _SUPPLIES = ("network", "build", "disk")
 _WAITS = ("timeout", "network", "collective")
 _VAGUE = ("assertion", "exception", "unknown")
 _MISSING = re.compile(
-    r"(?i)no such file|not found|does not exist|cannot find|不存在|找不到|没有那个"
+    r"(?i)no such file|not found|does not exist|is not set|cannot find|不存在|找不到|没有那个"
 )
 # A quoted name, the last part of a path, or a file's name before a colon.
 _NAME = re.compile(
@@ -108,12 +108,14 @@ def _may_explain(log: _Log, index: int, later: int) -> bool:
     if "chore" in roles:
         return False
     category, outcome = log.category(index), log.category(later)
-    is_report = "report" in roles or signals_of(text).weight >= LABELLED
+    is_report = bool(roles & {"report", "grave"}) or signals_of(text).weight >= LABELLED
     waited = outcome in _WAITS or "wrapper" in log.roles[later]
     if outcome == "unknown" and later not in log.exceptions:
         return category != "unknown"  # The later failure gives no reason of its own.
     if category in _LASTING and (waited or outcome in _VAGUE):
         return waited or is_report or category == "port_conflict"
+    if (category, outcome) == ("device_fault", "hardware_compat"):
+        return is_report  # A card that is lost shows up as too few cards.
     if category in _LASTING and outcome in (category, "device_fault", "crash"):
         return is_report or outcome == category
     if _is_missing(log, later):

@@ -27,6 +27,17 @@ DECOYS = {
         'Skipping config 3:\nTraceback (most recent call last):\n  File "a.py", line 1, in f\n'
         "OutOfResources: out of resource: shared memory"
     ),
+    "the script's own clean-up": "+ stop_processes\nrun.sh: line 9:  4121 Killed   python a.py",
+    "a probe with a way out": (
+        "probe failed, using eager attention:\nTraceback (most recent call last):\n"
+        '  File "a.py", line 1, in f\nImportError: libcudart.so.11.0: cannot open shared object'
+    ),
+    "a broken .pth file": (
+        "Error processing line 1 of a.pth:\n\n  Traceback (most recent call last):\n"
+        '    File "<string>", line 1, in <module>\n'
+        "  ModuleNotFoundError: No module named '_distutils_hack'\n\nRemainder of file ignored"
+    ),
+    "a card's counters": "preflight: uncorrectable ECC 0, retired pages 0",
     "advice": "If you see CUDA out of memory, lower the batch size.",
     "a help text": "--retry-oom    Try again after CUDA out of memory",
     "a setting": 'retry_on: ["NCCL error"]',

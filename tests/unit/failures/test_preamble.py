@@ -47,6 +47,12 @@ def test_an_unrelated_error_gives_way(early, start, late, expected):
         (FULL_CARD, ASSERTION, "out_of_memory"),
         (FETCH, "E   FileNotFoundError: No such file or directory: 'lib/triton.whl'", "network"),
         (FETCH, "E   ModuleNotFoundError: No module named 'triton'", "network"),
+        (NO_HOST, "E   AssertionError: CLANG_PATH is not set", "network"),
+        (
+            "GPU 3: GPU is lost.",
+            "E   RuntimeError: CUDA error: invalid device ordinal",
+            "device_fault",
+        ),
         (NO_HOST, "[FAIL] building the operators failed", "network"),
         (NO_HOST, "CMake Error at CMakeLists.txt:31 (message):\n  sdk does not exist", "network"),
         ("run.sh: line 2: 41 Segmentation fault python a.py", WRONG_NUMBER, "crash"),

@@ -170,15 +170,17 @@ signals:
     role: recovery
     patterns:
       - '(?i)fall(ing|s)? ?back|\bretrying\b|\bcontinuing\b|non-?fatal|(^|[\]:-] )(using|skipping|ignoring) |回退|降级|正在重试|继续(执行|运行|训练)'
-    must_match: ['[INFO] using plain AdamW']
+      - '^Remainder of file ignored'
+    must_match: ['[INFO] using plain AdamW', 'Remainder of file ignored']
     must_not_match: ['Pod failed']
 
   - name: introduces an exception that was caught
     role: caught
     patterns:
-      - '^Exception ignored|^--- Logging error'
+      - '^Exception ignored|^--- Logging error|^Error in (atexit\.|sitecustomize)'
+      - '(?i)([,;.] (will use|using|switching to|disabling|continuing)|\bwill be disabled|[，,；](改用|将使用|已禁用)).*[:：]$'
       - '(?i)(fall(ing|s)? ?back|retry|ignor|\bskipping|non-?fatal|optional|\bwarn|跳过|回退|降级|忽略|警告).*([:：]|Traceback .most recent call last.:)$'
-    must_match: ['Exception ignored in: <function f>', 'no fused kernel, falling back:']
+    must_match: ['Exception ignored in: <function f>', 'no fused kernel, falling back:', 'probe failed, using eager attention:']
     must_not_match: ['Retrying in 8s [Retry 5/5].']
 
   - name: what failed on the line before is tried again
@@ -221,7 +223,8 @@ signals:
     role: kills
     patterns:
       - '^\++ (xargs .*)?(p?kill|killall) .*-(9|(SIG)?KILL)\b'
-    must_match: ['+ kill -9 4121', '+ xargs -r kill -9']
+      - '^\++ (\S+ \S*/)?((stop|kill)_\w+|clean_?up\w*)(\.sh)?( |$)'
+    must_match: ['+ stop_processes', '+ bash ci/kill_servers.sh', '+ kill -9 4121', '+ xargs -r kill -9']
     must_not_match: ['+ kill -0 4121']
 
   - name: the shell notes a killed process

@@ -3,14 +3,14 @@ rules:
   - id: card-broken
     category: device_fault
     pattern: '(?i)uncorrectable (ECC|NVLink)|ECC.?uncorrectable|double.bit ECC|NVRM: Xid|\bXid[ :(]+\d|fallen off the bus|GPU is lost|Unable to determine the device handle|GPU requires reset|XPUERR_(HWEXCEPTION|ABNORMAL|\w*ECC)|掉卡|(硬件|加速卡|设备)故障|peer GPU memory over nvlink or a hardware error|row.remap\w* (failure|failed)|XPU Error <\d+>, (Overheat|Hardware module exception|Error init (HBM|device)|DMA timed out|Error in PCIE|Device (is being reset|abnormal)|Firmware not initialized)'
-    unless: '(?i)(errors?|events?|xid|count|故障数?) ?[:=：] ?0\b|occurred *: No'
+    unless: '(?i)(errors?|events?|xid|count|故障数?) ?[:=：] ?0\b|\bECC( errors?)?[ :=]+0(,|;|$)|(^|[:,] |found |has )0 (uncorrectable|double.bit)|occurred *: No'
     weight: 10
     poisons: true
     advises_moving: true
     suggestion: The card reported a hardware fault. Re-run on another node, and have this one checked.
     suggestion_zh: 加速卡报告了硬件故障。请换一个节点重跑，并检修该节点。
     must_match: ['RuntimeError: CUDA error: uncorrectable ECC error encountered', 'NVRM: Xid (PCI:0000:3b:00): 79, GPU has fallen off the bus.', 'RuntimeError: CUDA error: Invalid access of peer GPU memory over nvlink or a hardware error', 'XPU Error <721>, Hardware module exception']
-    must_not_match: ['uncorrectable ECC errors: 0', 'Row remapping failure occurred: No', 'XPU Error <708>, Invalid parameter']
+    must_not_match: ['uncorrectable ECC errors: 0', 'uncorrectable ECC 0, retired pages 0', 'found 0 uncorrectable ECC errors', 'Row remapping failure occurred: No', 'XPU Error <708>, Invalid parameter']
   - id: illegal-memory-access
     category: device_fault
     pattern: '(?i)illegal memory access|cudaErrorIllegalAddress|CUDA_ERROR_ILLEGAL_ADDRESS|CUDA error ?\(700\)|Memory access fault by GPU|非法(内存|显存|地址)?访问|Invalid __(global|shared|local)__ (read|write)|Warp (Illegal|Out.of.range) Address'
