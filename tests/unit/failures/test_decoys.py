@@ -125,3 +125,17 @@ def test_the_xpu_runtime_says_why_a_library_failed():
         "XPU Runtime Error <2>, out of memory",
     )
     assert (analysis.cause_line, analysis.category) == (4, "out_of_memory")
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "port 9100 is in use, node exporter moves to 9101",
+        "Port 5173 is in use, trying another one...",
+        "Port 3000 is already in use; using 3001 instead",
+        "端口 8188 被占用，已改用 8189",
+    ],
+)
+def test_a_program_that_took_another_port_does_not_explain_a_later_exception(said):
+    traceback = 'Traceback (most recent call last):\n  File "a.py", line 1, in f'
+    assert analyse(said, "+ python a.py", traceback, "KeyError: 'a'").cause == "KeyError: 'a'"

@@ -90,6 +90,7 @@ signals:
       - '(?i)(^|[^\d,] |^\W+)(0|no) (errors?|failures?|failed)\b|\b(failures|failed): 0, errors: 0|[ ,] ?0 (failures|failed), 0 errors'
       - '(?i)\bignor(ed|ing)\b.*\b(error|fail)|(^|\] )ignore \w+ error|\b(error|fail).*\bignor(ed|ing)\b|non-?fatal|falling back|fall back to|\boptional (package|dependency|module|kernel)'
       - '(?i)(^|[^\w ] *)retrying\b|will retry|已忽略|可忽略|不影响|重试中|正在重试|回退到|(错误|失败)(计数|数量?)[:：为 ]+0($|[^\d.])'
+      - '(?i)\b(in use|occupied|busy|taken)[,;.] ((\w+ ){0,3}(moves|moved|switches|switched)|moving|switching|trying|using) (to |on )?(port \d+|\d{2,5}\b|another|the next)|被占用[，,；] ?(已|将|自动)*(改用|切换|换用)'
       - '(?i)\bcan (safely )?(ignore (this|it|the)\b|be (safely )?ignored)'
       - 'NCCL INFO|^-- (Performing Test|Looking for|Check)|^checking |: note: |^(note|hint|Hint|help): '
       - '^\[ *\d+(%|/\d+)\] (Building|Linking|Built|Compiling)'
@@ -101,7 +102,7 @@ signals:
       - '(?i)^(\[[^\]]*\] ?)*((caught|got|raised) (the |an )?expected\b|(simulating|injecting) )'
       - '^(Successfully installed|plugins:) '
     must_match: ['caught expected: MemoryError: out of memory', 'test_oom PASSED', 'upload failed, ignoring error', 'no libjpeg; you can ignore this', 'found 0 errors', 'E1 cuda_dnn.cc:83] Unable to register cuDNN factory: already registered']
-    must_not_match: ['found 10 errors', '3 failed, 0 errors', 'got unexpected error']
+    must_not_match: ['found 10 errors', '3 failed, 0 errors', 'got unexpected error', 'Port 80 is in use. Try using another port.', '端口被占用，请改用其他端口']
 
   # A mention counts as harmless unless the line is also a report.
   - name: reports an error in so many words
