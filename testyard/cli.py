@@ -4,6 +4,10 @@ Command modules import their heavy parts inside their functions, so that the cli
 and an agent never loads Django.
 """
 
+import codecs
+import io
+import json
+import sys
 from typing import Annotated
 
 import typer
@@ -67,5 +71,15 @@ inspect.command("history")(inspect_history.inspect_history)
 app.add_typer(inspect, name="inspect", rich_help_panel="Files")
 
 
+def _escape(error: UnicodeError) -> tuple[str, int]:
+    """JSON's escapes rather than Python's, so that what `--json` prints stays JSON."""
+    assert isinstance(error, UnicodeEncodeError)
+    return json.dumps(error.object[error.start : error.end])[1:-1], error.end
+
+
 def main() -> None:
+    # A locale such as GBK lacks some of the characters that tests and logs hold.
+    codecs.register_error("json-escape", _escape)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="json-escape")
     app(prog_name="testyard")

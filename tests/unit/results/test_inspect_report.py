@@ -1,10 +1,13 @@
 import json
+import os
+import subprocess
 
 import pytest
 import typer
 from typer.testing import CliRunner
 
 from testyard.commands.inspect_report import inspect_report
+from tests.stack import TESTYARD
 
 REPORT = """<testsuite name="ops">
     <testcase name="test_add"/>
@@ -57,3 +60,19 @@ def test_an_unreadable_file_gets_one_line_with_its_name_and_cause(inspect, tmp_p
 
     assert (result.exit_code, result.stdout) == (2, "")
     assert result.stderr == f"testyard: {name}: {cause}\n"
+
+
+def test_characters_that_the_locale_lacks_are_escaped(tmp_path):
+    report = tmp_path / "ops.xml"
+    case = '<testcase name="显存🔥"><failure/></testcase>'
+    report.write_text(f"<testsuite>{case}</testsuite>", encoding="utf-8")
+
+    said = subprocess.run(
+        [*TESTYARD, "inspect", "report", report],
+        env=os.environ | {"PYTHONIOENCODING": "gbk"},
+        capture_output=True,
+        encoding="gbk",
+    )
+
+    assert "显存\\ud83d\\udd25" in said.stdout
+    assert not said.stderr
