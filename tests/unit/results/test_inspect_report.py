@@ -6,8 +6,8 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from testyard.commands.inspect_report import inspect_report
 from tests.stack import TESTYARD
+from testyard.commands.inspect_report import inspect_report
 
 REPORT = """<testsuite name="ops">
     <testcase name="test_add"/>
