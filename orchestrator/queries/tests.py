@@ -150,6 +150,11 @@ def matrix(run: Run, *, disagreeing: bool, search: str = "") -> QuerySet[Any]:
     return rows.order_by("-worst", "-shaky", "name", "job")
 
 
+def has_results(run: Run) -> bool:
+    attempts = list(Attempt.objects.filter(job__run=run).values_list("pk", flat=True))
+    return Result.objects.filter(attempt__in=attempts).exists()
+
+
 def cells(row: dict[str, Any]) -> dict[str, str]:
     """A row of the matrix as a status for each pool."""
     return {

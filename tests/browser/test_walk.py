@@ -77,3 +77,19 @@ def test_the_api_docs_work_offline(page):
     expect(route.locator("pre")).to_contain_text("/api/v1/runs/{run_id}/rerun' -X POST --json")
     expect(route.get_by_role("row", name="all-failed").first).to_contain_text("scope")
     expect(route.get_by_text("jobs[].attempts[].outcome")).to_be_visible()
+
+
+def test_a_long_excerpt_shows_whole_and_a_run_without_tests_says_so(page, stack, repo):
+    calls = "".join(f"def step{n}():\n    step{n + 1}()\n" for n in range(20))
+    job = {"pools": ["a100", "p800"], "run": "python train.py"}
+    repo.commit({"train.py": f"{calls}step0()\n"}, jobs={"train": job})
+    run = stack.run(stack.project(repo))
+
+    page.set_viewport_size({"width": 400, "height": 800})
+    page.goto(f"/runs/{run['id']}")
+    excerpt = page.locator(".excerpt").first
+    expect(excerpt.locator(".focus")).to_contain_text("NameError")
+    assert excerpt.evaluate("box => box.scrollHeight - box.clientHeight") == 0
+
+    page.goto(f"/runs/{run['id']}/tests")
+    expect(page.locator(".empty")).to_contain_text("No test results.")
