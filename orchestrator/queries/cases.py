@@ -13,7 +13,9 @@ from orchestrator.domain.lifecycle import Outcome
 from orchestrator.domain.results import TestOutcome
 from orchestrator.domain.verdicts import Case, KnownFlake, Setting, Sighting, Surroundings
 from orchestrator.git.history import RunHistory
+from orchestrator.git.mirror import CommitTree
 from orchestrator.models import Attempt, Card, Environment, Failure, Job, Result, SeriesHealth
+from orchestrator.parsers.pipeline import PipelineError, load_pipeline
 from workers.protocol.messages import Ending
 
 BELIEVED = Q(ending__in=[Ending.EXITED, Ending.TIMED_OUT], results_expired=False) & ~Q(
@@ -51,6 +53,7 @@ class CaseFile:
             changed_paths=self._changed_paths,
             own_packages={found[1] for found in packages if found},
             sick=attempt.on_sick_node,
+            uploaded=run.uploaded,
             card_faults=dict(cards.exclude(problem="").values_list("index", "problem")),
         )
 
@@ -78,6 +81,11 @@ class CaseFile:
             # A file has a result only when it cannot be imported, so a green job is its pass.
             passes = [each for each in sightings[None] if each.passed]
             history = sorted([*history, *passes], key=lambda each: each.attempt)
+        absent_on = self._absent_on(file, history) if test else {}
+        if not test and self._job_is_new:
+            # An experiment lends the job to the base, where its result says nothing of the base.
+            absent_on = {self._history.fork_point: None}
+            history = [each for each in history if each.commit not in absent_on]
         elsewhere = pools[test.pk if test else None]
         marked = " ".join(text for _, text in diagnosis.excerpt if text.startswith((">", "E ")))
         return Case(
@@ -89,7 +97,7 @@ class CaseFile:
             imports=lambda: {*self._imports(file), *re.findall(r"\b(\w+)\.\w", marked)},
             place=f"{diagnosis.path}:{diagnosis.line}",
             touched=diagnosis.touched,
-            absent_on=self._absent_on(file, history) if test else {},
+            absent_on=absent_on,
             flake=flakes.get(failure.series_id),
             passed_pools=sorted(pool for pool, passed in elsewhere.items() if passed),
             failed_pools=sorted(pool for pool, passed in elsewhere.items() if not passed),
@@ -215,7 +223,7 @@ class CaseFile:
             found[test][pool] = number == TestOutcome.PASSED
         return found
 
-    def _absent_on(self, file: str, history: list[Sighting]) -> dict[str, int]:
+    def _absent_on(self, file: str, history: list[Sighting]) -> dict[str, int | None]:
         """A missing result means a missing test only if the job passed, or the file has changed."""
         seen = {each.commit for each in history}
         nearest = self._nearest_tested
@@ -226,6 +234,24 @@ class CaseFile:
         if passed or file in (self._changed_paths(commit) or ()):
             return {commit: nearest[-1].job.run_id}
         return {}
+
+    @cached_property
+    def _job_is_new(self) -> bool:
+        """The change adds it to the pipeline, and not by renaming another."""
+        history, job = self._history, self._job
+        changed = self._changed_paths(history.fork_point) if history.fork_point else None
+        if self._run.uploaded or not any(p.endswith((".yml", ".yaml")) for p in changed or ()):
+            return False
+        try:
+            before = load_pipeline(CommitTree(history.mirror, history.fork_point)).jobs
+            after = load_pipeline(history.tree).jobs
+        except PipelineError:
+            return False
+        names = {each.name for each in after}
+        return job.name in names and not any(
+            each.name == job.name or (each.name not in names and each.run == job.spec.run)
+            for each in before
+        )
 
     @cached_property
     def _nearest_tested(self) -> list[Attempt]:

@@ -50,7 +50,10 @@ def decide(case: Case, around: Surroundings) -> Ruling:
             known = say("known_flake", flake.proof_run, **facts)
             return Ruling(Verdict.FLAKY, (known,), rerun_helps=True)
     ruling = _Comparison(case, around).ruling()
-    if ruling.experiment:
+    if ruling.experiment and around.uploaded:
+        remarks.append(say(f"upload_{ruling.experiment}"))
+        ruling = replace(ruling, experiment=None)
+    elif ruling.experiment:
         remarks.append(say(f"try_{ruling.experiment}"))
     return replace(ruling, evidence=(*ruling.evidence, *remarks))
 
@@ -108,7 +111,18 @@ class _Comparison:
         if not base.passed:
             differs = say("base_differs", base.run, commit=commit[:8])
             return _unknown([differs, *self._touched()], None)
-        return self._against_a_passing_base(base)
+        return self._with_any_flake_of(base, self._against_a_passing_base(base))
+
+    def _with_any_flake_of(self, base: Sighting, ruling: Ruling) -> Ruling:
+        """One flake on the base excuses nothing, but a re-run may well pass."""
+        flaked = any(
+            each.signature == self._failure.signature and not self._differences(each, base)
+            for each in self._by_commit[base.commit]
+        )
+        if ruling.verdict != Verdict.CHANGE or not flaked or _times_in_a_row(self._case) > 1:
+            return ruling
+        evidence = (*ruling.evidence, say("base_flaked", commit=base.commit[:8]))
+        return replace(ruling, evidence=evidence, rerun_helps=None)
 
     def _standing(self, commit: str) -> Sighting | None:
         """The result that counts. A like environment comes first, and there any pass."""

@@ -65,6 +65,8 @@ class Surroundings:
     own_packages: Collection[str] = ()
     sick: bool = False
     card_faults: Mapping[int, str] = field(default_factory=dict)
+    uploaded: bool = False
+    """It ran elsewhere, so Testyard can make no experiment."""
 
 
 @dataclass(frozen=True)
@@ -80,8 +82,8 @@ class Case:
     """Those that the test's file imports."""
     place: str = ""
     touched: str = ""
-    absent_on: Mapping[str, int] = field(default_factory=dict)
-    """Commits, each with a run, on which the test does not exist."""
+    absent_on: Mapping[str, int | None] = field(default_factory=dict)
+    """Commits on which the test or job does not exist, each with a run if one shows it."""
     flake: KnownFlake | None = None
     passed_pools: Sequence[str] = ()
     failed_pools: Sequence[str] = ()

@@ -123,6 +123,11 @@ _WORDINGS = {
         "The base {commit} fails too, but in another way.",
         "基线 {commit} 也失败，但方式不同。",
     ),
+    "base_flaked": (
+        "The base {commit} has also failed this way, so it may be a new flake."
+        " A re-run would tell.",
+        "基线 {commit} 也曾以相同方式失败，因此可能是新出现的偶发失败；重跑一次即可判断。",
+    ),
     "may_pass": (
         "An error of this kind often comes from the node or the network, and it was seen once.",
         "此类错误常由节点或网络引起，且目前只出现了一次。",
@@ -134,6 +139,14 @@ _WORDINGS = {
     "try_base": (
         "Running it on the base, in today's environment, would settle it.",
         "在当前环境中对基线运行它即可确定。",
+    ),
+    "upload_base": (
+        "An upload of the same job on the base would give something to compare with.",
+        "上传同一任务在基线上的结果后即可对比。",
+    ),
+    "upload_node": (
+        "Running it again, and uploading that as the next attempt, would settle it.",
+        "再运行一次，并作为下一次尝试上传，即可确定。",
     ),
     "try_node": (
         "Running it again, on another node if there is one, would settle it.",

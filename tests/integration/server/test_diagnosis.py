@@ -156,3 +156,34 @@ def test_one_error_on_two_pools_is_told_once_and_folded_the_second_time(site):
     page = site.browser().get(f"/runs/{run['id']}").text
     assert page.count('class="cause"') == 3
     assert page.count("The same error and verdict as above") == 1
+
+
+UNIT = {"pools": ["a100"], "run": "true"}
+
+
+def propose_jobs(site, jobs):
+    site.repo.git("switch", "--create", "change")
+    site.repo.commit(jobs=jobs)
+    return site.start(ref="change", base="main")
+
+
+def test_a_job_that_the_change_adds_is_its_fault_even_if_it_fails_on_the_base_too(site):
+    node, log = site.node(), b"pytest: error: unrecognized arguments: --dist=load\n"
+    run = propose_jobs(site, {"multi": UNIT | {"run": "pytest --dist=load"}, "unit": UNIT})
+    node.work(4, log=log)
+    node.work()
+    [before] = failures(site, run)
+
+    site.admin.post(f"/runs/{run['id']}/experiments", kind="base")
+    node.work(4, log=log)
+
+    for failure in (before, *failures(site, run)):
+        assert (failure["job"], failure["verdict"]) == ("multi", "change")
+        assert failure["evidence"][0].startswith("The change adds it")
+
+
+def test_a_job_that_the_change_only_renames_is_tried_on_the_base(site):
+    node, run = site.node(), propose_jobs(site, {"renamed": UNIT})
+    node.work(1, log=b"KeyError: 'a'\n")
+    [failure] = failures(site, run)
+    assert (failure["verdict"], failure["experiment"]) == ("unknown", "base")

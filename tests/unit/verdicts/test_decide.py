@@ -59,6 +59,14 @@ def test_a_base_that_passed_on_retry_has_passed():
     assert ruling(seen("base", "boom"), seen("base")).verdict == "change"
 
 
+def test_a_base_that_flaked_the_same_way_leaves_hope_for_one_rerun():
+    flaked = seen("base", "boom"), seen("base")
+    first, second = ruling(*flaked), ruling(*flaked, seen("head", "boom"))
+    assert (first.rerun_helps, second.rerun_helps) == (None, False)
+    assert "has also failed this way" in said(first)
+    assert ruling(seen("base", "other"), seen("base")).rerun_helps is False
+
+
 def test_a_base_that_fails_in_todays_environment_comes_before_the_environment():
     found = ruling(seen("base"), seen("base", "boom", NEW_PADDLE), setting=NEW_PADDLE)
     assert (found.verdict, found.changes[0].before) == ("base", "1")
