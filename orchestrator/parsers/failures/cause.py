@@ -24,6 +24,7 @@ _PLACE = re.compile(r"\S+\.\w+:\d+(: Failure)?$")
 _SUBJECT = re.compile(
     r"\b\d+(?:\.\d+){3}:\d+|(?<=\blib)(?!(?:cuda|torch|paddle)\.)\w{4,}(?=\.so\b)"
 )
+_PYTEST_PROGRESS = re.compile(r"^(\S+\.py\S* )?[.FEsxX]*(?=Fatal Python error)")
 _BANNER = re.compile(r"C\+\+ Traceback|Error Message Summary")
 
 
@@ -102,10 +103,13 @@ def _plain_cause(scored: Scored, index: int, book: RuleBook, best: float) -> Cau
     if heads_a_block and (reason := _reason_below(lines, index, book)):
         return replace(reason, score=best)
     raised = next((each for each in scored.exceptions if index in each.message), None)
+    if raised and any("progress" in each for each in scored.roles[raised.message[0] + 1 : index]):
+        raised = None  # The program went on, so this line is no part of that exception.
     # The C library says why it aborts, and then Python says where.
     reach = 3 if finding and finding.rule.category == "crash" else 1
     if any("Fatal Python error" in line.body for line in lines[index : index + reach]):
         raised = dumped_stack(lines[index : index + 500])
+        text = _PYTEST_PROGRESS.sub("", text)
     if finding is None or (finding.rule.category in _GENERAL and not finding.rule.suggestion):
         # A line that only says "it failed" takes its category from the lines that say how.
         for at in range(index + 1, min(index + CONTEXT // 2, len(lines))):

@@ -186,6 +186,8 @@ def _score_exceptions(
             factors[raised.earlier] = factors[raised]
         for index in raised.stack:
             scores[index] = 0  # Source code, whatever words it holds.
+        if raised.start and "way_out" in roles[raised.start - 1]:
+            scores[raised.start - 1] *= factors[raised]
         if not roles[head] & {"teardown", "baseline", "echo", "project"}:
             scores[head] = WRAPPER if only_wraps(raised, lines) else max(scores[head], EXCEPTION)
         if "project" not in roles[head]:
@@ -225,6 +227,8 @@ def _survival(raised: Raised, roles: list[frozenset[str]], following: int) -> fl
     if any("recovery" in each for each in takewhile(lambda each: "command" not in each, after)):
         return HANDLED
     progress = sum("progress" in each for each in roles[head + 1 : following])
+    if progress and any("way_out" in each for each in before):
+        return HANDLED
     announced = any(each & {"warning", "recovery"} for each in before)
     return OUTLIVED if progress >= PROGRESS_AFTER_HANDLING or (announced and progress) else 1
 

@@ -139,3 +139,31 @@ def test_the_xpu_runtime_says_why_a_library_failed():
 def test_a_program_that_took_another_port_does_not_explain_a_later_exception(said):
     traceback = 'Traceback (most recent call last):\n  File "a.py", line 1, in f'
     assert analyse(said, "+ python a.py", traceback, "KeyError: 'a'").cause == "KeyError: 'a'"
+
+
+CAUGHT = (
+    'Traceback (most recent call last):\n  File "a.py", line 9, in f\nOSError: Connection reset'
+)
+STEPS = [f"step {n} loss=0.1" for n in range(3)]
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "ERROR push failed (ignored)",
+        "ERROR no sink available: cannot connect, using a file",
+        "上报失败，已忽略",
+    ],
+)
+def test_a_logged_exception_that_work_outlives_gives_way_and_lends_no_frames(heading):
+    analysis = analyse(heading, CAUGHT, *STEPS, "could not find the licence")
+    assert (analysis.cause, analysis.frames) == ("could not find the licence", [])
+
+
+def test_such_a_heading_excuses_no_exception_that_ends_the_job():
+    assert analyse("push failed (ignored)", CAUGHT, "could not clean up").cause_line == 4
+
+
+def test_pytests_progress_is_no_part_of_a_crash():
+    crash = "Fatal Python error: Segmentation fault"
+    assert analyse(f"tests/test_a.py ..F{crash}").cause == crash

@@ -184,6 +184,13 @@ signals:
     must_match: ['Exception ignored in: <function f>', 'no fused kernel, falling back:', 'probe failed, using eager attention:']
     must_not_match: ['Retrying in 8s [Retry 5/5].']
 
+  - name: may be a logger's heading for an exception that was caught
+    role: way_out
+    patterns:
+      - '(?i)\b(fail|error|unavailable|could not|cannot|unable to).*([(,;] ?(ignor(ed|ing)|continuing|non-?fatal|skipp(ed|ing))\b|[,;] (using|falling back|will retry)\b)|(失败|异常|不可用).*(忽略|跳过|回退|改用)'
+    must_match: ['ERROR push failed (ignored)', 'kernel unavailable, using the reference path', '上报失败，已忽略']
+    must_not_match: ['no seed given, using 42', 'push failed']
+
   - name: what failed on the line before is tried again
     role: retry
     patterns:

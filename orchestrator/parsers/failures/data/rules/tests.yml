@@ -20,7 +20,8 @@ rules:
     must_not_match: ['could not close the socket', 'max gradient diff 0.001', 'assert 12.5 < 10.0', "FileNotFoundError: [Errno 2] No such file or directory: 'allclose.npy'", 'ValueError: tolerance must be positive', 'loss diff check passed']
   - id: quality-dropped
     category: numerical
-    pattern: '(?i)Error: .*\b(accuracy|acc|perplexity|ppl|loss|bleu|rouge\w*|f1|wer|psnr|ssim)\b.{0,40}(too (low|high)|\d\.\d+.{0,20}([<>]|\b(below|above|(lower|higher|less|greater) than|exceeds|got)\b))|准确率.{0,20}(低于|下降|不达标)|精度.{0,12}(下降|不达标)'
+    pattern: '(?i)Error: .*\b(accuracy|acc|perplexity|ppl|loss|bleu|rouge\w*|f1|wer|psnr|ssim)\b.{0,40}(too (low|high)|\d\.\d+.{0,20}([<>]|\b(below|above|(lower|higher|less|greater) than|exceeds|got)\b))|准确率.{0,20}(低于|下降|不达标)|精度.{0,12}(下降|不达标|低于)|\b(accuracy|acc|bleu|rouge\w*|f1|psnr|ssim)[ :=]+(of )?\d+\.\d+%? (is |was |fell )?(below|(lower|less) than)\b|\b(perplexity|ppl|loss|wer)[ :=]+(of )?\d+\.\d+%? (is |was )?(above|exceeds|(higher|greater) than) the (allowed|required|limit|max)|^FAIL(ED)?: (accuracy|perplexity|loss)\b.*\d [<>] \d'
+    unless: '[不未]低于'
     weight: 7
     suggestion: A measure of the model's quality is outside its bound. A narrow miss may be noise, so fix the seed and compare with the base; a wide one points at the weights, a kernel or a data type.
     suggestion_zh: 模型质量指标超出了界限。差距很小可能只是波动，请固定随机种子并与基线对比；差距很大则多为权重、内核或数据类型问题。
@@ -29,7 +30,11 @@ rules:
       - 'AssertionError: Accuracy too low: 0.412 < 0.580'
       - 'AssertionError: perplexity 9.41 is above 7.2'
       - 'AssertionError: Expected accuracy 0.58, got 0.41'
-    must_not_match: ["KeyError: 'accuracy'", 'AssertionError: throughput too low: 41.2 < 58.0']
+      - 'accuracy 0.612 is below the required 0.750'
+      - 'perplexity 9.41 exceeds the allowed 7.2'
+      - 'FAILED: accuracy 0.612 < 0.750'
+      - '错误：精度 0.612 低于阈值 0.750'
+    must_not_match: ["KeyError: 'accuracy'", 'loss 0.3 is below the required 0.5', 'accuracy 0.8 is above the required 0.75', '精度不低于基线', 'AssertionError: throughput too low: 41.2 < 58.0']
   - id: failed-comparison
     category: numerical
     pattern: '^(AssertionError|assert )'
