@@ -46,6 +46,8 @@ class FailureOut(Schema):
     touched: Literal["", "file", "line"] = Field(alias="diagnosis.touched")
     log_line: int | None = Field(alias="diagnosis.log_line")
     group: int = Field(alias="diagnosis.group_id")
+    note: str = Field(alias="diagnosis.group.note", description="The group's.")
+    link: str = Field(alias="diagnosis.group.link", description="The group's.")
     changes: list[ChangeOut] = Field(alias="finding.changes", description="Likeliest first.")
     experiment: Experiment | None = Field(description="What would settle an unknown verdict.")
     rerun_helps: bool | None = Field(alias="finding.rerun_helps")

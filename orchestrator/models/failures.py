@@ -66,6 +66,15 @@ class Diagnosis(models.Model):
     def excerpt_text(self) -> str:
         return "\n".join(text for _, text in self.excerpt)
 
+    @property
+    def excerpt_rows(self) -> list[tuple[int, str, bool]]:
+        """Each line's number and text, and whether lines are left out above it."""
+        shown = {number for number, _ in self.excerpt}
+        return [
+            (number, text, bool(row) and number - 1 not in shown)
+            for row, (number, text) in enumerate(self.excerpt)
+        ]
+
 
 class Finding(models.Model):
     """A verdict, shared by the failures of one diagnosis that have the same evidence."""

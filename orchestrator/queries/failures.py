@@ -60,7 +60,7 @@ def failures_of(attempts: QuerySet[Attempt]) -> QuerySet[Failure]:
         )
         .select_related("series__test")
         .prefetch_related(
-            "finding__diagnosis__attempt__job__pool", "diagnosis", "attempt__job__pool"
+            "finding__diagnosis__attempt__job__pool", "diagnosis__group", "attempt__job__pool"
         )
         .order_by("quarantined", "aftermath", "pk")
     )

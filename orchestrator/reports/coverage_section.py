@@ -39,6 +39,14 @@ def coverage_section(run: Run, language: str) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+def failed_gates(run: Run, language: str) -> list[str]:
+    """The run keeps them only as English sentences."""
+    coverage = coverage_of(run) if run.objections and language != "en" else None
+    gates = coverage.gates if coverage else []
+    translated = [_gate(each, language) for each in gates if each.fails_run]
+    return translated or [prose(each) for each in run.objections]
+
+
 def _gate(result: GateResult, language: str) -> str:
     say, gate = partial(word, language), result.gate
     verdict = say(f"gate_{result.outcome}") + (say("informational") if gate.informational else "")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from urllib.parse import quote
 
 _CODE_SPAN = re.compile(r"(?<!`)`( *[^`\s][^`\n]*)`(?!`)")
 # GitHub's parser does not take a very long run of backticks as the start of a code span.
@@ -29,6 +30,11 @@ def prose(text: str, limit: int = 600) -> str:
     """Code spans are kept. Never start a line with it, where `/` or `#` would count."""
     parts = _CODE_SPAN.split(one_line(text, limit))
     return "".join(code(part) if i % 2 else _inert(part) for i, part in enumerate(parts))
+
+
+def link(label: str, address: str) -> str:
+    """Nothing without an address. `label` is Markdown already."""
+    return f"[{label}]({quote(address, safe=':/?#&=%+,;')})" if address else ""
 
 
 def block(lines: Iterable[str]) -> str:

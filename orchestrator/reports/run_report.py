@@ -10,8 +10,8 @@ from orchestrator.models import Finding, Job, Run
 from orchestrator.queries.failures import findings_of, prospect
 from orchestrator.queries.runs import attempts_of_jobs
 from orchestrator.reports.advice import advice
-from orchestrator.reports.coverage_section import coverage_section
-from orchestrator.reports.markdown import block, code, prose, table
+from orchestrator.reports.coverage_section import coverage_section, failed_gates
+from orchestrator.reports.markdown import block, code, link, prose, table
 from orchestrator.reports.words import category_name, word
 
 SECTIONS: list[Callable[[Run, str], str]] = [coverage_section]
@@ -57,16 +57,21 @@ class _Report:
             f"{code(run.ref)} {code(run.commit[:8])}",
             say("jobs_passed", passed=passed, total=len(jobs)),
         ]
-        retried = [self._name(job) for job in jobs if job.shown_status == "passed_on_retry"]
+        retried = [self._retried(job) for job in jobs if job.shown_status == "passed_on_retry"]
         saved = sum(each.saved_card_seconds for job in jobs for each in job.attempts.all()) / 3600
         return [
             f"## {self._link(title, f'/runs/{run.pk}')}",
             " · ".join(facts),
-            *(f"- {prose(each)}" for each in run.objections),
+            *(f"- {each}" for each in failed_gates(run, self._language)),
             f"**{say('no_use')}**" if prospect(run, self._findings).all_hopeless else "",
             say("on_retry", jobs=", ".join(retried[:_MOST_ROWS])) if retried else "",
             say("saved", hours=saved) if saved >= 0.01 else "",
         ]
+
+    def _retried(self, job: Job) -> str:
+        first, last = next(iter(job.attempts.all())).pins, job.last_attempt.pins
+        new = [code(f"{name}=={to}") for name, to in last.items() if first.get(name) != to]
+        return self._name(job) + (self._say("with_pins", pins=", ".join(new)) if new else "")
 
     def _rows(self) -> Iterator[list[str]]:
         for each in self._findings:
@@ -95,7 +100,12 @@ class _Report:
             say("at", place=place) if place else "",
             self._link(say("full_log"), f"/attempts/{attempt.pk}{line}") if self._site else "",
         ]
-        excerpt = [text[:_LONGEST_EXCERPT_LINE] for _, text in diagnosis.excerpt]
+        excerpt = [
+            "⋮\n" * after_gap + text[:_LONGEST_EXCERPT_LINE]
+            for _, text, after_gap in diagnosis.excerpt_rows
+        ]
+        group = diagnosis.group
+        note = " ".join(filter(None, [prose(group.note), link(say("link"), group.link)]))
         evidence = (f"- {prose(each[self._language])}" for each in finding.evidence)
         fix = prose(advice(finding, self._language))
         parts = [
@@ -107,6 +117,7 @@ class _Report:
             block(excerpt) if excerpt else "",
             "\n".join([f"**{say('why')}** {self._verdict(finding)}", *evidence]),
             f"**{say('fix')}** {fix}" if fix else "",
+            f"**{say('note')}** {note}" if note else "",
         ]
         return "\n\n".join(filter(None, parts))
 

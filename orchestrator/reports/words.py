@@ -14,6 +14,9 @@ _WORDS = {
     "root_cause": ("Root cause", "根本原因"),
     "why": ("Why this verdict", "判定依据"),
     "fix": ("Fix", "修复建议"),
+    "note": ("Note", "备注"),
+    "link": ("link", "链接"),
+    "with_pins": (" (after pinning {pins})", "（固定 {pins} 之后）"),
     "attempt": ("attempt {number}", "第 {number} 次尝试"),
     "and_more": ("and {count:,} more", "另有 {count:,} 个"),
     "more_causes": (
@@ -55,8 +58,8 @@ _WORDS = {
     ),
     "do_environment": ("Restore the environment that passed.", "请恢复到此前通过的环境。"),
     "do_pin": (
-        "Pin `{package}=={version}` on {pool}.",
-        "在 {pool} 上固定 `{package}=={version}`。",
+        "Pin `{package}=={version}` on {pool}. Once it is pinned, re-run the failed tests.",
+        "在 {pool} 上固定 `{package}=={version}`，然后重跑失败的测试。",
     ),
     "do_node": ("Re-run it on another node.", "请在其他节点上重跑。"),
     "do_unknown": ("", ""),

@@ -1,6 +1,7 @@
 """Runs as the terminal shows them."""
 
 import time
+from collections import defaultdict
 from datetime import UTC, datetime
 
 from rich.console import Console, Group
@@ -89,6 +90,8 @@ def print_run(api: Api, run: Json) -> None:
         if failures["count"] > _FAILURES_SHOWN:
             console.print(f"  and {failures['count'] - _FAILURES_SHOWN:,} more")
         _print_verdicts([each for each in causes if each["attempt_id"] == last["id"]])
+        for note in last["notes"]:
+            console.print(printable(f"  {note}"), style="dim", soft_wrap=True)
         console.print(f"  Log: {api.url}/attempts/{last['id']}", style="dim", soft_wrap=True)
     for objection in run["objections"]:
         console.print(Text(f"\nGate failed: {printable(objection)}", "red"), soft_wrap=True)
@@ -96,14 +99,22 @@ def print_run(api: Api, run: Json) -> None:
 
 
 def _print_verdicts(failures: list[Json]) -> None:
-    causes = {
-        (each["group"], each["verdict"]): each for each in failures if not each["quarantined"]
-    }
-    for each in list(causes.values())[:_VERDICTS_SHOWN]:
+    causes = defaultdict(list)
+    for each in failures:
+        if not each["quarantined"]:
+            causes[each["group"], each["verdict"]].append(each)
+    for each, *more in list(causes.values())[:_VERDICTS_SHOWN]:
         verdict = Text(f"  Verdict: {each['verdict']}. ", "bold")
         console.print(verdict + Text(printable(each["cause"][:200])), soft_wrap=True)
-        advice = [f"Fix: {each['suggestion']}"] if each["suggestion"] else []
-        for line in (*each["evidence"], *advice):
+        tests = f"For {each['test']}" + (" and others" if more else "")
+        note = f"{each.get('note', '')} {each.get('link', '')}".strip()
+        lines = [
+            tests if each["test"] and len(causes) > 1 else "",
+            *each["evidence"],
+            each["suggestion"] and f"Fix: {each['suggestion']}",
+            note and f"Note: {note}",
+        ]
+        for line in filter(None, lines):
             console.print(printable(f"    {line}"), soft_wrap=True)
 
 

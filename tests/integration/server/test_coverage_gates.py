@@ -46,6 +46,7 @@ def test_a_failed_patch_gate_fails_the_run_and_says_so_wherever_the_run_is_shown
     assert "No earlier commit has a report" in english
     assert "**未通过** 增量覆盖率为 26.08%，要求 75.00%。相差 48.92 个百分点" in chinese
     assert f"| `{NEW}` | 7-23 |" in chinese
+    assert "Patch coverage" not in chinese
 
 
 def test_a_rerun_is_judged_anew_on_all_attempts_together(lib):

@@ -5,6 +5,7 @@ from django.utils import timezone
 from orchestrator.models import Node
 from orchestrator.services import node_care
 from tests.integration.server.site import junit
+from tests.integration.server.uploading import upload
 
 ILLEGAL = "RuntimeError: CUDA error: an illegal memory access was encountered"
 FOLLOW_ON = "RuntimeError: CUDA error: CUBLAS_STATUS_EXECUTION_FAILED when calling cublasSgemm"
@@ -95,7 +96,12 @@ def test_a_group_spans_tests_pools_and_runs_takes_a_note_and_is_rerun_at_once(si
 
     path = f"/failure-groups/{group['id']}"
     assert site.admin.request("PATCH", path, {"link": "javascript:alert(1)"}).status_code == 422
-    site.admin.request("PATCH", path, {"note": "The mirror moved."})
+    site.admin.request(
+        "PATCH", path, {"note": "The mirror moved.", "link": "https://a.test/(7) @b"}
+    )
+    assert failures(site, runs[0])[0]["note"] == "The mirror moved."
+    note = "**Note** The mirror moved. [link](https://a.test/%287%29%20%40b)"
+    assert note in site.admin.request("GET", f"/runs/{runs[0]['id']}/report.md").text
     assert "The mirror moved." in site.browser().get(f"/runs/{runs[0]['id']}").text
     assert len(site.admin.post(f"{path}/rerun")["attempts"]) == 2
     assert [site.fresh(run)["outcome"] for run in runs] == [None, None]
@@ -187,3 +193,27 @@ def test_a_job_that_the_change_only_renames_is_tried_on_the_base(site):
     node.work(1, log=b"KeyError: 'a'\n")
     [failure] = failures(site, run)
     assert (failure["verdict"], failure["experiment"]) == ("unknown", "base")
+
+
+def test_an_excerpt_shows_where_lines_are_left_out(site):
+    node, run = site.node(), site.start()
+    node.work(1, log=b"a.cc:1:1: error: one\n" + b"working\n" * 200 + b"b.cc:1:1: error: two\n")
+    assert site.admin.request("GET", f"/runs/{run['id']}/report.md").text.count("│ ⋮\n") == 1
+    assert site.browser().get(f"/runs/{run['id']}").text.count("after-gap") == 1
+
+
+def test_the_report_names_the_pin_with_which_a_retry_passed(site):
+    node, run = site.node(), site.start()
+    node.work(1)
+    site.admin.post("/projects/lib/pins", pool="a100", package="rt", version="1.0", reason="2.0")
+    site.admin.post(f"/runs/{run['id']}/rerun", scope="all-failed")
+    node.work()
+    report = site.admin.request("GET", f"/runs/{run['id']}/report.md").text
+    assert "`unit` `a100` (after pinning `rt==1.0`)" in report
+
+
+def test_an_uploaded_run_offers_no_experiment(site):
+    run = upload(site, site.repo.commit(), junit({"a": "KeyError: 'a'"}))
+    [failure] = failures(site, run)
+    assert (failure["verdict"], failure["experiment"]) == ("unknown", None)
+    assert failure["evidence"][-1].startswith("An upload of the same job on the base")
