@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import Any
 
@@ -103,7 +103,7 @@ def rerun_group(group: FailureGroup, actor: str) -> Rerun:
             refusal = error
             continue
         done.attempts += again.attempts
-        done.remarks += again.remarks
+        done.remarks += [replace(each, job=f"{each.job} in run {run.pk}") for each in again.remarks]
     if not done.attempts:
         raise refusal
     return done
@@ -152,6 +152,8 @@ def _next_attempt(history: list[Attempt], *, only_failed_tests: bool) -> dict[st
     # A faulty node's results are not believed, so they select nothing either.
     believed = [a for a in history if a.started_at and a.outcome != Outcome.INFRA_ERROR]
     start = max((i for i, each in enumerate(believed) if not each.partial), default=0)
+    if any(each.files_expired for each in believed[start:]):
+        return whole | {"notes": ["The whole job runs. Its reports have expired."]}
     selection = rerun_selection([report_of(each) for each in believed[start:]], whole["selection"])
     if isinstance(selection, Impossible):
         return whole | {"notes": [f"The whole job runs. {selection.reason}"]}

@@ -91,6 +91,27 @@ def test_the_client_exits_with_the_result_and_reruns_and_prints_logs(stack, repo
     nothing = stack.cli("rerun", run_id)
     assert (nothing.returncode, nothing.stderr.count("\n")) == (2, 1)
     assert "no job failed" in nothing.stderr
+    assert "Nothing was cancelled" in stack.cli("cancel", run_id).stdout
+
+
+def test_the_client_says_which_test_a_verdict_is_for_and_prints_notes(stack, repo):
+    tests = "def test_a():\n    {}['a']\n\ndef test_b():\n    1 / 0\n"
+    repo.commit({"test_it.py": tests, ".testyard/rules.yml": "rules: [{id: a}]"})
+    slug = one_job(stack, repo, run="python -m pytest")
+    run = stack.run(slug)
+    group = stack.get(f"/runs/{run['id']}/failures")["items"][0]["group"]
+    stack.api.patch(f"/failure-groups/{group}", json={"note": "Known."})
+
+    said = stack.cli("status", run["id"]).stdout
+
+    for words in ("For test_it.py::test_b", "Note: Known.", "rules were not used"):
+        assert words in said
+
+
+def test_a_management_command_takes_a_home(stack, repo):
+    slug = one_job(stack, repo, run="true")
+    show = "print(*Project.objects.all())"
+    assert slug in stack.cli("manage", "--home", stack.home, "shell", "-c", show).stdout
 
 
 def test_a_pin_is_a_constraint_for_pip_and_uv_and_a_variable(stack, repo):

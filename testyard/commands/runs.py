@@ -100,6 +100,8 @@ def cancel(run_id: RunId, jobs: Jobs = None, as_json: AsJson = False) -> None:
         cancelled = api.post(f"/runs/{run_id}/cancel", {"jobs": jobs})
         if not as_json and cancelled["state"] != "finished":
             print("Asked the agents to stop the running jobs.")
+        elif not as_json and all(job["outcome"] != "cancelled" for job in cancelled["jobs"]):
+            print("Nothing was cancelled: the run had finished.")
         show_run(api, cancelled, wait=False, as_json=as_json)
 
 

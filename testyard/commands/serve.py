@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -65,8 +66,12 @@ def sweep() -> None:
     sweep_forever()
 
 
-def manage(context: typer.Context) -> None:
+def manage(
+    context: typer.Context, home: Annotated[Path | None, typer.Option(metavar="DIR")] = None
+) -> None:
     """Run a Django management command, as manage.py does in a checkout."""
     from testyard.launcher.manage import run_management_command
 
+    if home:
+        os.environ["TESTYARD_HOME"] = str(home)
     run_management_command(["testyard manage", *context.args])

@@ -34,6 +34,8 @@ def why_no_jobs(document: Document) -> str | None:
                 f"is a registry of {key}{listed}, not a hardware config, so it gives no jobs. "
                 "Import each one's own file."
             )
+    if set(data) == {"rules"}:
+        return "holds failure rules, not jobs. Check it with: testyard inspect log LOG --rules FILE"
     if not has_hardware_keys(set(data)):
         return "is not a hardware config: it has none of the usual keys, so it gives no jobs."
 

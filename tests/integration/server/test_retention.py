@@ -50,7 +50,7 @@ def test_an_expired_log_says_so_and_its_job_can_still_be_rerun(site):
     (failure,) = site.admin.get(f"/runs/{run['id']}/failures")["items"]
     assert "OSError: x" in failure["excerpt"]
     again = site.admin.post(f"/runs/{run['id']}/rerun", scope="failed-tests")
-    assert "The whole job runs" in again["notes"][0]
+    assert "The whole job runs. Its reports have expired." in again["notes"][0]
 
 
 def test_results_go_in_batches_and_leave_evidence_and_rollups(site, flaked, monkeypatch):

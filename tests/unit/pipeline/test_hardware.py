@@ -175,6 +175,7 @@ def test_a_wrong_value_names_the_config_and_its_line(extra, message):
         ("backends: {H800: {enabled: true}}", "is a registry of backends (H800)"),
         ("platform: acme\nci_image: a", "defines the platform 'acme' but no jobs"),
         ("image: a\nlabels: [npu]", "defines a platform but no jobs"),
+        ("rules: [{id: a}]", "holds failure rules"),
         ("suites: {core: [src]}", "is not a hardware config"),
     ],
 )
