@@ -28,7 +28,7 @@ def matrix(request: HttpRequest, run_id: int) -> HttpResponse:
     page = page_of(request, tests.matrix(run, disagreeing=disagreeing, search=search), 100)
     rows = [(row, [(pool, tests.cells(row).get(pool)) for pool in pools]) for row in page]
     context = {"run": run, "project": run.project, "disagreeing": disagreeing}
-    context["has_results"] = tests.has_results(run)
+    context["has_results"] = bool(rows) or tests.has_results(run)
     return render(request, "matrix.html", context | {"page": page, "pools": pools, "rows": rows})
 
 
